@@ -31,10 +31,11 @@ type Sink interface {
 }
 
 // Flusher is a [Sink] that buffers. Write then releases no offsets: only a
-// Flush that returns nil does, for everything written before it. Flush runs at
-// least every offset.flush.interval.ms while there is something to flush,
-// before partitions move, at a stop, and never beside a Write. A sink that has
-// lost its buffer must not return a [Transient] error: the task has to restart.
+// Flush that returns nil does, for every Write that ended before it began. Flush
+// runs every [Limits.CommitEvery] while there is something to flush, before
+// partitions move, and at a stop. It may run beside a Write, but not beside
+// another Flush. A sink that has lost its buffer must not return a [Transient]
+// error: the task has to restart.
 type Flusher interface {
 	Flush(ctx context.Context) error
 }
@@ -60,6 +61,9 @@ type Limits struct {
 	// Attempts fails the task after so many transient errors in a row. Set it
 	// only from a setting that the user gave; by default there is no limit.
 	Attempts int
+	// CommitEvery is how soon after a write its offsets are committed: by default
+	// a second, or the worker's offset.flush.interval.ms for a [Flusher].
+	CommitEvery time.Duration
 }
 
 // Batch is the records of one call to [Sink.Write].
