@@ -1,0 +1,186 @@
+package jsonvalue
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"math/bits"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+	"unsafe"
+
+	"github.com/millrace/millrace/connector"
+	"github.com/millrace/millrace/internal/java"
+)
+
+// plain returns the end of the run of bytes, from a position on, that stand
+// for themselves in a JSON string: ASCII but for controls, " and \.
+func plain(text string, at int) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for data := unsafe.Slice(unsafe.StringData(text), len(text)); at+8 <= len(data); at += 8 {
+		// A subtraction sets the high bit of each byte that was less. Its borrow
+		// may flag later bytes as well, but only the first one counts.
+		w := binary.LittleEndian.Uint64(data[at:])
+		if flags := (w | (w - ' '*ones) | ((w ^ '"'*ones) - ones) | ((w ^ '\\'*ones) - ones)) & highs; flags != 0 {
+			return at + bits.TrailingZeros64(flags)/8
+		}
+	}
+	for at < len(text) && text[at] >= ' ' && text[at] < utf8.RuneSelf && text[at] != '"' && text[at] != '\\' {
+		at++
+	}
+	return at
+}
+
+// quoted reads a string from after its opening quote.
+func (r *Reader) quoted(start int) (string, int) {
+	at := plain(r.text, start)
+	if r.peek(at) == '"' {
+		return r.text[start:at], at + 1
+	}
+	return r.quotedSlowly(start, at)
+}
+
+func (r *Reader) quotedSlowly(start, at int) (string, int) {
+	unescaped := r.arena.Buffer()
+	for {
+		switch c := r.peek(at); {
+		case c == '"' && len(unescaped) == 0:
+			return r.text[start:at], at + 1
+		case c == '"':
+			return connector.Text(r.arena.Keep(append(unescaped, r.text[start:at]...))).Text(), at + 1
+		case c == '\\':
+			char, size := unescape(r.text[at:])
+			if size == 0 {
+				return "", r.fail(at, "a string has an unknown escape")
+			}
+			unescaped = utf8.AppendRune(append(unescaped, r.text[start:at]...), char)
+			at += size
+			start = at
+		case c >= utf8.RuneSelf:
+			_, size := utf8.DecodeRuneInString(r.text[at:])
+			if size == 1 {
+				return "", r.fail(at, "a string is not UTF-8")
+			}
+			at += size
+		case c < ' ':
+			return "", r.fail(at, "a string has a control character that is not escaped")
+		default:
+			at = plain(r.text, at)
+		}
+	}
+}
+
+// unescape reads the escape that text starts with. The size is 0 if it is none.
+func unescape(text string) (char rune, size int) {
+	if len(text) < 2 {
+		return 0, 0
+	}
+	if i := strings.IndexByte(`"\/bfnrt`, text[1]); i >= 0 {
+		return rune("\"\\/\b\f\n\r\t"[i]), 2
+	}
+	char, size = codeUnit(text)
+	if !utf16.IsSurrogate(char) {
+		return char, size
+	}
+	low, _ := codeUnit(text[size:])
+	if char = utf16.DecodeRune(char, low); char == utf8.RuneError {
+		return char, size
+	}
+	return char, 2 * size
+}
+
+func codeUnit(text string) (unit rune, size int) {
+	const length = len(`\u0000`)
+	if len(text) < length || text[:2] != `\u` {
+		return 0, 0
+	}
+	n, err := strconv.ParseUint(text[2:length], 16, 16)
+	if err != nil {
+		return 0, 0
+	}
+	return rune(n), length
+}
+
+// digits adds the digits at a position to n, which wraps if there are many.
+func (r *Reader) digits(n uint64, at int) (uint64, int) {
+	for text := r.text; uint(at) < uint(len(text)) && text[at]-'0' <= 9; at++ {
+		n = n*10 + uint64(text[at]-'0')
+	}
+	return n, at
+}
+
+func (r *Reader) number(start int) (connector.Value, int) {
+	first, sign := start, int64(1)
+	if r.text[start] == '-' {
+		first, sign = start+1, -1
+	}
+	n, at := r.digits(0, first)
+	whole, fraction := at-first, 0
+	if whole > 0 && r.peek(at) == '.' {
+		point := at
+		n, at = r.digits(n, at+1)
+		fraction = at - point - 1
+	}
+	integer, exponent := fraction == 0, r.peek(at)|0x20 == 'e'
+	if exponent && at > first && r.text[at-1] != '.' {
+		if at++; r.peek(at) == '+' || r.peek(at) == '-' {
+			at++
+		}
+		_, at = r.digits(0, at)
+	}
+	switch {
+	case at == first || r.text[at-1]-'0' > 9:
+		return connector.Value{}, r.fail(at, "expected a digit")
+	case !exponent && integer && whole <= 18:
+		return connector.Int64(sign * int64(n)), at
+	case !exponent && !r.NumberText && whole+fraction <= 15 && !integer:
+		// Both operands are exact, so the quotient is correctly rounded.
+		return connector.Float64(float64(sign*int64(n)) / math.Pow10(fraction)), at
+	}
+	v, err := r.longNumber(r.text[start:at], integer && !exponent)
+	if err != nil {
+		return v, r.fail(start, err.Error())
+	}
+	return v, at
+}
+
+func (r *Reader) longNumber(text string, integer bool) (connector.Value, error) {
+	if len(text) > java.MaxDigits {
+		return connector.Value{}, fmt.Errorf("a number has more than %d digits; send it as a string", java.MaxDigits)
+	}
+	if integer {
+		if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+			return connector.Int64(n), nil
+		}
+	}
+	switch {
+	case r.NumberText:
+		return connector.Bytes(connector.String(text).Bytes()), nil
+	case integer:
+		return java.ParseDecimal(text)
+	default:
+		return ParseFloat(text, connector.KindFloat64)
+	}
+}
+
+// ParseFloat reads a JSON number as a float of the given kind. As in Kafka
+// Connect, zero has no sign.
+func ParseFloat(text string, kind connector.Kind) (connector.Value, error) {
+	size := 64
+	if kind == connector.KindFloat32 {
+		size = 32
+	}
+	f, err := strconv.ParseFloat(text, size)
+	if err != nil {
+		return connector.Value{}, fmt.Errorf("a number is too large for a %s", kind)
+	}
+	if f == 0 {
+		f = 0
+	}
+	if kind == connector.KindFloat32 {
+		return connector.Float32(float32(f)), nil
+	}
+	return connector.Float64(f), nil
+}

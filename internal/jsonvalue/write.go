@@ -1,0 +1,138 @@
+package jsonvalue
+
+import (
+	"encoding/base64"
+	"math"
+	"strconv"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/millrace/millrace/connector"
+	"github.com/millrace/millrace/internal/java"
+)
+
+// Append appends v as JSON, byte for byte as JsonConverter writes a payload:
+// bytes in base64, dates in days, times and timestamps in milliseconds, NaN and
+// the infinities as strings, and maps with other keys than strings as
+// [[key,value],...]. Decimals are numbers.
+func Append(dst []byte, v connector.Value) []byte { return Format{}.Append(dst, v, nil) }
+
+// Format is a way to write JSON. Its zero value is that of [Append].
+type Format struct {
+	Base64Decimals bool // a decimal with a schema is its unscaled bytes
+	Defaults       bool // a null is replaced by its schema's default
+}
+
+// Append appends v, whose schema may be nil, as JSON.
+func (f Format) Append(dst []byte, v connector.Value, schema *connector.Schema) []byte {
+	switch v.Kind() {
+	case connector.KindString:
+		return AppendString(dst, v.Text())
+	case connector.KindNull:
+		if f.Defaults && schema != nil && !schema.Default.IsNull() {
+			return f.Append(dst, schema.Default, schema)
+		}
+		return append(dst, "null"...)
+	case connector.KindBool:
+		return strconv.AppendBool(dst, v.Bool())
+	case connector.KindFloat32, connector.KindFloat64:
+		if math.IsNaN(v.Float()) || math.IsInf(v.Float(), 0) {
+			return append(java.AppendFloat(append(dst, '"'), v), '"')
+		}
+		return java.AppendFloat(dst, v)
+	case connector.KindBytes, connector.KindDecimal:
+		if v.Kind() == connector.KindDecimal && (schema == nil || !f.Base64Decimals) {
+			return java.AppendDecimal(dst, v)
+		}
+		return append(base64.StdEncoding.AppendEncode(append(dst, '"'), v.Bytes()), '"')
+	case connector.KindArray:
+		dst = append(dst, '[')
+		for _, item := range v.Items() {
+			dst = append(f.Append(dst, item, element(schema)), ',')
+		}
+		return closeWith(dst, ']')
+	case connector.KindMap, connector.KindStruct:
+		return f.appendObject(dst, v.Fields(), schema)
+	case connector.KindPairs:
+		return f.appendPairs(dst, v.Pairs(), schema)
+	default:
+		return strconv.AppendInt(dst, v.Int(), 10)
+	}
+}
+
+func element(schema *connector.Schema) *connector.Schema {
+	if schema == nil {
+		return nil
+	}
+	return schema.Elem
+}
+
+// closeWith puts a closing bracket in place of the last comma, if there is one.
+func closeWith(dst []byte, bracket byte) []byte {
+	if dst[len(dst)-1] == ',' {
+		dst = dst[:len(dst)-1]
+	}
+	return append(dst, bracket)
+}
+
+func (f Format) appendObject(dst []byte, fields []connector.Field, schema *connector.Schema) []byte {
+	dst = append(dst, '{')
+	member := element(schema)
+	for i := range fields {
+		if schema != nil && i < len(schema.Fields) {
+			member = schema.Fields[i].Schema
+		}
+		dst = append(AppendString(dst, fields[i].Name), ':')
+		dst = append(f.Append(dst, fields[i].Value, member), ',')
+	}
+	return closeWith(dst, '}')
+}
+
+func (f Format) appendPairs(dst []byte, pairs []connector.Pair, schema *connector.Schema) []byte {
+	var key *connector.Schema
+	if schema != nil {
+		key = schema.Key
+	}
+	dst = append(dst, '[')
+	for _, pair := range pairs {
+		dst = f.Append(append(dst, '['), pair.Key, key)
+		dst = append(f.Append(append(dst, ','), pair.Value, element(schema)), "],"...)
+	}
+	return closeWith(dst, ']')
+}
+
+// AppendString appends text as a JSON string, with Jackson's escapes. Bytes
+// that are not UTF-8 become U+FFFD.
+func AppendString(dst []byte, text string) []byte {
+	dst = append(dst, '"')
+	for {
+		end := plain(text, 0)
+		dst = append(dst, text[:end]...)
+		if end == len(text) {
+			return append(dst, '"')
+		}
+		char, size := utf8.DecodeRuneInString(text[end:])
+		dst, text = appendChar(dst, char), text[end+size:]
+	}
+}
+
+func appendChar(dst []byte, char rune) []byte {
+	switch {
+	case char > 0xFFFF:
+		high, low := utf16.EncodeRune(char)
+		return appendCodeUnit(appendCodeUnit(dst, high), low)
+	case char >= utf8.RuneSelf:
+		return utf8.AppendRune(dst, char)
+	case char >= ' ':
+		return append(dst, '\\', byte(char))
+	case char >= '\b' && char <= '\r' && char != '\v':
+		return append(dst, '\\', "btn fr"[char-'\b'])
+	default:
+		return appendCodeUnit(dst, char)
+	}
+}
+
+func appendCodeUnit(dst []byte, unit rune) []byte {
+	const hex = "0123456789ABCDEF"
+	return append(dst, '\\', 'u', hex[unit>>12], hex[unit>>8&15], hex[unit>>4&15], hex[unit&15])
+}
