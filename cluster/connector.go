@@ -1,9 +1,6 @@
 package cluster
 
-import (
-	"encoding/json"
-	"maps"
-)
+import "encoding/json"
 
 // Target is the state that a user wants a connector in.
 type Target string
@@ -47,11 +44,6 @@ type Restarts struct {
 // [Node.Update] offers for a name not in use.
 func (c Connector) Exists() bool { return c.Incarnation != "" }
 
-// editable returns a copy of c whose maps are its own, and not nil.
-func (c Connector) editable() Connector {
-	config, tasks := map[string]string{}, map[int]int64{}
-	maps.Copy(config, c.Config)
-	maps.Copy(tasks, c.Restarts.Task)
-	c.Config, c.Restarts.Task = config, tasks
-	return c
-}
+// forTask returns a number that rises with each request to restart a task
+// whatever its state.
+func (r Restarts) forTask(id int) int64 { return r.AllTasks + r.Task[id] }

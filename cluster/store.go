@@ -25,6 +25,9 @@ var (
 	ErrConflict = errors.New("the record was changed by another write")
 	// ErrUnknown means that a write may have applied, or may yet.
 	ErrUnknown = errors.New("the store did not confirm the write, which may or may not apply")
+	// ErrRefused means that the store does not let this node in, and trying again
+	// will not help.
+	ErrRefused = errors.New("the store refuses this node")
 )
 
 // Store is what a cluster shares: state, which changes by compare-and-set;

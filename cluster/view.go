@@ -1,0 +1,98 @@
+package cluster
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+// Connector returns one connector. It does no I/O.
+func (n *Node) Connector(name string) (ConnectorView, bool) {
+	m := n.mirror
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	if m.connectors[name] == nil {
+		return ConnectorView{}, false
+	}
+	return m.viewLocked(name), true
+}
+
+// Connectors returns all connectors at one moment, sorted by name. It does no I/O.
+func (n *Node) Connectors() []ConnectorView {
+	m := n.mirror
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	views := make([]ConnectorView, 0, len(m.connectors))
+	for _, name := range slices.Sorted(maps.Keys(m.connectors)) {
+		views = append(views, m.viewLocked(name))
+	}
+	return views
+}
+
+// Overview returns the members and their tasks. It does no I/O.
+func (n *Node) Overview() Overview {
+	m := n.mirror
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	owned := map[string][]TaskID{}
+	for _, name := range slices.Sorted(maps.Keys(m.assignments)) {
+		for id, s := range m.assignments[name].Tasks {
+			owned[s.Owner] = append(owned[s.Owner], TaskID{name, id})
+		}
+	}
+	o := Overview{Store: n.cfg.Store.Name()}
+	for i, member := range m.members {
+		o.Members = append(o.Members, MemberView{
+			Member:  member,
+			Leader:  i == 0,
+			Drained: slices.Contains(m.settings.Drained, member.Process),
+			Tasks:   owned[member.Lease],
+		})
+	}
+	slices.SortStableFunc(o.Members, func(a, b MemberView) int { return cmp.Compare(a.Worker, b.Worker) })
+	return o
+}
+
+func (m *mirror) viewLocked(name string) ConnectorView {
+	r := m.recordsLocked(name)
+	view := ConnectorView{Connector: r.connector.Connector, Status: r.status()}
+	if len(m.members) > 0 {
+		view.Status.Worker = m.members[0].Worker
+	}
+	if !r.matched() {
+		return view
+	}
+	view.Type, view.Topics = r.assignment.Type, r.topics()
+	view.Tasks = make([]TaskView, len(r.assignment.Tasks))
+	for id, s := range r.assignment.Tasks {
+		task := TaskView{ID: id, Config: r.assignment.Config, Overlay: s.Overlay, Status: Status{State: Unassigned}}
+		// Only the word of the present, living owner counts.
+		if owner, ok := findLease(m.members, s.Owner); ok {
+			task.Status.Worker = owner.Worker
+			if t, ok := m.reportsByShard[leaseShard{s.Owner, shardOf(name)}].task(name, id); ok {
+				task.Status.State, task.Status.Trace, task.Health = t.State, t.Trace, t.Health
+				if t.restartDue(r.connector.Restarts, id) {
+					task.Status.State, task.Status.Trace = Restarting, ""
+				}
+			}
+		}
+		view.Tasks[id] = task
+	}
+	return view
+}
+
+func (r records) status() Status {
+	switch target := r.connector.Target; {
+	case target == TargetStopped && r.released():
+		return Status{State: Stopped}
+	case !r.matched():
+		return Status{State: Unassigned}
+	case r.assignment.Error != "":
+		return Status{State: Failed, Trace: r.assignment.Error}
+	case r.assignment.Config == nil && r.released(): // resumed, and not planned yet
+		return Status{State: Unassigned}
+	case target == TargetPaused:
+		return Status{State: Paused}
+	}
+	return Status{State: Running}
+}
