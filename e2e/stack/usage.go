@@ -3,21 +3,19 @@ package stack
 import (
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
-// CPU returns the user and system time of the current run, to a hundredth of a second. It needs Linux.
+// CPU returns the user and system time of the current run. It needs Linux.
 func (p *Process) CPU(t T) time.Duration {
 	t.Helper()
-	const (
-		tick         = 10 * time.Millisecond
-		utime, stime = 11, 12 // counted from the field after the program's name
-	)
-	stat := p.readProc(t, "stat")
-	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
-	return time.Duration(number(t, fields[utime])+number(t, fields[stime])) * tick
+	clock := int32(^p.cmd.Process.Pid<<3 | 2) // what clock_getcpuclockid(3) returns
+	var used unix.Timespec
+	Check(t, unix.ClockGettime(clock, &used))
+	return time.Duration(used.Nano())
 }
 
 // RSS returns the resident memory in bytes. It needs Linux.
@@ -34,23 +32,11 @@ func (p *Process) PeakRSS(t T) int64 {
 
 func (p *Process) memory(t T, label string) int64 {
 	t.Helper()
-	_, kilobytes, found := strings.Cut(p.readProc(t, "status"), label)
-	if !found {
-		t.Fatalf("%s has ended", p.name)
-	}
-	return number(t, strings.Fields(kilobytes)[0]) << 10
-}
-
-func (p *Process) readProc(t T, file string) string {
-	t.Helper()
-	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", p.cmd.Process.Pid, file))
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
 	Check(t, err)
-	return string(text)
-}
-
-func number(t T, text string) int64 {
-	t.Helper()
-	n, err := strconv.ParseInt(text, 10, 64)
+	_, line, _ := strings.Cut(string(status), label)
+	var kilobytes int64
+	_, err = fmt.Sscan(line, &kilobytes)
 	Check(t, err)
-	return n
+	return kilobytes << 10
 }

@@ -24,6 +24,8 @@ type WorkerOptions struct {
 	Props Props
 	// Env is added to the environment, as KEY=value.
 	Env []string
+	// Args are added to the command line of Millrace.
+	Args []string
 	// NoWait returns before the worker is ready; see [Process.WaitReady].
 	NoWait bool
 	// PluginPath is added to Kafka Connect's plugin.path: directories that hold one folder for each plugin.
@@ -44,7 +46,7 @@ func StartMillrace(t T, kafka *Kafka, opts WorkerOptions) *Worker {
 	t.Helper()
 	w, props := newWorker(t, kafka, opts)
 	props = Merge(props, Props{"millrace.files.allowed": os.TempDir()}, opts.Props)
-	args := []string{"serve"}
+	args := append([]string{"serve"}, opts.Args...)
 	for _, key := range slices.Sorted(maps.Keys(props)) {
 		args = append(args, "--set", key+"="+props[key])
 	}

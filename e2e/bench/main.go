@@ -1,0 +1,127 @@
+// Bench measures Millrace beside Apache Kafka Connect, on the same broker, destination and records.
+// It prints Markdown tables; docs/testing.md describes the method.
+package main
+
+import (
+	"flag"
+	"hash/maphash"
+	"log"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/millrace/millrace/e2e/stack"
+)
+
+// A measure prints one table.
+type measure struct {
+	name string
+	run  func(stack.T, *bench)
+}
+
+func measures() []measure {
+	return []measure{
+		{"rate", measureRate},
+		{"latency", measureLatency},
+		{"memory", measureMemory},
+		{"profile", profile},
+	}
+}
+
+// bench holds the flags, and the servers that measures share.
+type bench struct {
+	pipelines  []pipeline
+	scale      float64
+	repeats    int
+	warmUp     time.Duration
+	pluginPath []string
+	out        string
+
+	seed    maphash.Seed
+	owner   stack.T
+	kafka   *stack.Kafka
+	mongoDB *stack.MongoDB
+}
+
+func main() {
+	log.SetFlags(log.Ltime)
+	b := bench{seed: maphash.MakeSeed()}
+	measureName := func(m measure) string { return m.name }
+	pipelineName := func(p pipeline) string { return p.name }
+	chosenMeasures := flag.String("measures", "rate", "what to measure: any of "+names(measures(), measureName))
+	chosenPipelines := flag.String("pipelines", names(pipelines(), pipelineName), "the pipelines to run")
+	flag.Float64Var(&b.scale, "scale", 1, "multiplies each pipeline's number of records")
+	flag.IntVar(&b.repeats, "repeats", 3, "runs of each side")
+	flag.DurationVar(&b.warmUp, "warm-up", 12*time.Second, "how long the JVM works before anything counts")
+	flag.StringVar(&b.out, "out", "bin", "directory for the chart and the profiles")
+	flag.Func("plugins", "a `directory` of further plugins for Kafka Connect, one folder each", func(dir string) error {
+		dir, err := filepath.Abs(dir)
+		b.pluginPath = append(b.pluginPath, dir)
+		return err
+	})
+	flag.Parse()
+
+	stack.Main(func(t stack.T) int {
+		b.owner = t
+		b.pipelines = choose(t, *chosenPipelines, pipelines(), pipelineName)
+		stack.Check(t, os.MkdirAll(b.out, 0o750))
+		for _, m := range choose(t, *chosenMeasures, measures(), measureName) {
+			stack.Scope(t, func(t stack.T) { m.run(t, &b) })
+		}
+		return 0
+	})
+}
+
+func names[E any](all []E, name func(E) string) string {
+	var list []string
+	for _, e := range all {
+		list = append(list, name(e))
+	}
+	return strings.Join(list, ",")
+}
+
+func choose[E any](t stack.T, list string, all []E, name func(E) string) []E {
+	var chosen []E
+	for wanted := range strings.SplitSeq(list, ",") {
+		i := slices.IndexFunc(all, func(e E) bool { return name(e) == wanted })
+		if i < 0 {
+			t.Fatalf("%q is not one of %s", wanted, names(all, name))
+		}
+		chosen = append(chosen, all[i])
+	}
+	return chosen
+}
+
+// broker returns the shared Kafka, which starts on the first call.
+func (b *bench) broker() *stack.Kafka {
+	if b.kafka == nil {
+		b.kafka = stack.StartKafka(b.owner, stack.KafkaOptions{Benchmark: true, Props: stack.Props{
+			// A connector's tasks join together; otherwise the first would work alone for a heartbeat.
+			"group.initial.rebalance.delay.ms": "300",
+			"log.segment.delete.delay.ms":      "0",
+			"log.initial.task.delay.ms":        "0",
+		}})
+	}
+	return b.kafka
+}
+
+// mongo returns the shared MongoDB, which starts on the first call.
+func (b *bench) mongo() *stack.MongoDB {
+	if b.mongoDB == nil {
+		b.mongoDB = stack.StartMongoDB(b.owner, stack.MongoDBOptions{})
+	}
+	return b.mongoDB
+}
+
+// scaled applies the -scale flag to a count.
+func (b *bench) scaled(n int) int { return max(1, int(float64(n)*b.scale)) }
+
+func (b *bench) startMillrace(t stack.T, args ...string) *stack.Worker {
+	return stack.StartMillrace(t, b.broker(), stack.WorkerOptions{Args: args})
+}
+
+func (b *bench) startConnect(t stack.T) *stack.Worker {
+	return stack.StartConnect(t, b.broker(), stack.WorkerOptions{Benchmark: true, PluginPath: b.pluginPath})
+}

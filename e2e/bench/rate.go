@@ -1,0 +1,103 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/millrace/millrace/e2e/stack"
+)
+
+// figures are one side's results on one pipeline.
+type figures struct {
+	settings     string
+	rate, perCPU series
+}
+
+// A comparison is the result of one pipeline.
+type comparison struct {
+	title string
+	// again is Millrace a second time: the gap between the two is the noise.
+	millrace, again figures
+	// Java has its best settings for each measure.
+	fastest, cheapest    figures
+	millraceRSS, javaRSS int64
+	ceiling              series
+}
+
+func measureRate(t stack.T, b *bench) {
+	var results []comparison
+	for _, p := range b.pipelines {
+		stack.Scope(t, func(t stack.T) {
+			results = append(results, b.prepare(t, p, b.scaled(p.records)).compare(t))
+		})
+	}
+	printComparisons(results)
+	chart := filepath.Join(b.out, "performance.svg")
+	stack.Check(t, os.WriteFile(chart, drawChart(results), 0o600))
+	t.Logf("wrote %s", chart)
+}
+
+// compare alternates the two products, and insists that every run leaves the same data.
+func (j job) compare(t stack.T) comparison {
+	c := comparison{title: j.title}
+	ours := side{worker: j.b.startMillrace(t)}
+	j.run(t, ours, trialTime, nil) // Warms the broker and the destination.
+	java := j.bestJava(t)
+
+	var want digest
+	record := func(who string, s side, into *figures, withCeiling bool) {
+		result := j.run(t, s, stack.Patience, func(to destination) {
+			got := to.digest()
+			if want.records == 0 {
+				want = digest{j.records, got.sum}
+			}
+			if got != want {
+				t.Fatalf("%s left %d records with digest %x; want %d with Java's %x", who, got.records, got.sum, want.records, want.sum)
+			}
+			if withCeiling && to.ceiling != nil {
+				c.ceiling = append(c.ceiling, to.ceiling())
+			}
+		})
+		t.Logf("  %s: %v", who, result)
+		*into = figures{s.name, append(into.rate, result.rate), append(into.perCPU, result.perCPU)}
+	}
+	theirs := make([]figures, len(java))
+	for range j.b.repeats {
+		for i, settings := range java {
+			record("Java, "+settings.name, settings.side, &theirs[i], false)
+		}
+		record("Millrace", ours, &c.millrace, true)
+		record("Millrace again", ours, &c.again, false)
+	}
+
+	c.fastest, c.cheapest = theirs[0], theirs[0]
+	for _, f := range theirs {
+		if f.rate.median() > c.fastest.rate.median() {
+			c.fastest = f
+		}
+		if f.perCPU.median() > c.cheapest.perCPU.median() {
+			c.cheapest = f
+		}
+	}
+	c.millraceRSS, c.javaRSS = ours.worker.PeakRSS(t), java[0].worker.PeakRSS(t)
+	return c
+}
+
+func printComparisons(results []comparison) {
+	rate := newTable("Records a second", "Java", "Java's settings", "Millrace", "Ratio", "Noise", "Ceiling", "Share of ceiling")
+	cpu := newTable("Records per worker CPU second", "Java", "Java's settings", "Millrace", "Ratio", "Noise")
+	memory := newTable("Peak resident memory", "Java", "Millrace", "Ratio")
+	for _, c := range results {
+		ceiling, share := "", ""
+		if c.ceiling != nil {
+			ceiling, share = c.ceiling.String(), fmt.Sprintf("%.0f%%", 100*c.millrace.rate.median()/c.ceiling.median())
+		}
+		rate.add(c.title, c.fastest.rate, c.fastest.settings, c.millrace.rate,
+			times(c.millrace.rate.median(), c.fastest.rate.median()), gap(c.millrace.rate, c.again.rate), ceiling, share)
+		cpu.add(c.title, c.cheapest.perCPU, c.cheapest.settings, c.millrace.perCPU,
+			times(c.millrace.perCPU.median(), c.cheapest.perCPU.median()), gap(c.millrace.perCPU, c.again.perCPU))
+		memory.add(c.title, megabytes(c.javaRSS), megabytes(c.millraceRSS), fraction(float64(c.millraceRSS), float64(c.javaRSS)))
+	}
+	fmt.Print(rate, cpu, memory)
+}
