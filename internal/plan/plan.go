@@ -31,6 +31,11 @@ type Plan struct {
 
 	// Secrets are the values that must not appear in a log, trace or reply.
 	Secrets []string
+
+	// Resolved is the config with its placeholders replaced. Reload is whether a
+	// task restarts once [Builder.Resolve] gives something else.
+	Resolved map[string]string
+	Reload   bool
 }
 
 // Converter is a configured converter and the class that messages call it by.
@@ -60,9 +65,10 @@ type Errors struct {
 type Sink struct {
 	Config connector.SinkConfig
 	Group  string
-	// Either Topics is set, or Matches tests a whole name against topics.regex.
+	// Either Topics is set, or Matches tests a whole name against topics.regex,
+	// and fails only if that takes too long.
 	Topics      []string
-	Matches     func(topic string) bool
+	Matches     func(topic string) (bool, error)
 	DeadLetters DeadLetters
 }
 

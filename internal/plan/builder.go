@@ -1,0 +1,147 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/millrace/millrace/connector"
+)
+
+// Worker is what a node's own settings add to every plan.
+type Worker struct {
+	// Group is the worker's group.id.
+	Group string
+	// Converters holds key.converter, value.converter, header.converter and the
+	// keys below them, under their full names.
+	Converters map[string]string
+	// Clients checks a config's client overrides and returns Java's settings for
+	// each client, without prefix. Nil gives none.
+	Clients func(s *connector.Settings) (consumer, producer, admin map[string]string)
+	// Resolve replaces a config's placeholders, and also returns what it put in
+	// their places. Nil leaves them as they are.
+	Resolve func(config map[string]string) (resolved map[string]string, substituted []string, problems []connector.Problem)
+	Files   connector.Files
+
+	TopicCreation, ExactlyOnce bool
+	FlushInterval              time.Duration
+}
+
+// Builder makes plans. It is safe for concurrent use.
+type Builder struct {
+	*Catalog
+	*Masker
+	worker        Worker
+	workerSecrets []string
+}
+
+// NewBuilder returns a builder, or says what is wrong with the worker's converters.
+func NewBuilder(catalog *Catalog, worker Worker) (*Builder, error) {
+	b := &Builder{Catalog: catalog, Masker: newMasker(catalog), worker: worker}
+	b.workerSecrets = b.Secrets(worker.Converters)
+	s := connector.NewSettings(worker.Converters, worker.Files)
+	for _, role := range []connector.Role{connector.RoleKey, connector.RoleValue, connector.RoleHeader} {
+		b.workerConverter(s, role)
+	}
+	if problems := s.Problems(); len(problems) > 0 {
+		return nil, fmt.Errorf("the worker's converters are invalid:\n%s", Scrub(lines(problems), b.workerSecrets))
+	}
+	return b, nil
+}
+
+// Invalid is the error for a config that has problems.
+type Invalid []connector.Problem
+
+// Error lists the problems under the heading that Kafka Connect gives them.
+func (problems Invalid) Error() string {
+	return fmt.Sprintf("Connector configuration is invalid and contains the following %d error(s):\n%s", len(problems), lines(problems))
+}
+
+func lines(problems []connector.Problem) string {
+	texts := make([]string, len(problems))
+	for i, problem := range problems {
+		texts[i] = problem.Error()
+	}
+	return strings.Join(texts, "\n")
+}
+
+// Report is all that reading a config found. Its messages hold no secrets.
+type Report struct {
+	// Plan is nil if there are problems.
+	Plan               *Plan
+	Definitions        []connector.Definition
+	Problems, Warnings []connector.Problem
+}
+
+// Build returns the plan for a config, or an [Invalid] error.
+func (b *Builder) Build(config map[string]string) (*Plan, error) {
+	report := b.Validate(config)
+	if report.Plan == nil {
+		return nil, Invalid(report.Problems)
+	}
+	return report.Plan, nil
+}
+
+// Resolve returns config with its placeholders replaced, and runs no plugin. A
+// result that differs from [Plan.Resolved] means that a secret was rotated.
+func (b *Builder) Resolve(config map[string]string) (map[string]string, error) {
+	resolved, _, problems := b.resolve(config)
+	if len(problems) > 0 {
+		return nil, Invalid(problems)
+	}
+	return resolved, nil
+}
+
+func (b *Builder) resolve(config map[string]string) (resolved map[string]string, substituted []string, problems []connector.Problem) {
+	if b.worker.Resolve == nil {
+		return config, nil, nil
+	}
+	return b.worker.Resolve(config)
+}
+
+// Validate reads a config, and finds all of its mistakes in one pass. It
+// connects to nothing.
+func (b *Builder) Validate(config map[string]string) Report {
+	resolved, substituted, unresolved := b.resolve(config)
+	r := reading{Builder: b, settings: connector.NewSettings(resolved, b.worker.Files)}
+	r.plan.Resolved = resolved
+	if r.read() {
+		WarnUnknown(r.settings)
+	}
+	r.plan.Secrets = slices.Concat(substituted, b.Secrets(resolved), b.workerSecrets,
+		b.Secrets(r.plan.Consumer), b.Secrets(r.plan.Producer), b.Secrets(r.plan.Admin))
+
+	// What a plugin makes of a placeholder's own text is beside the point.
+	problems := slices.DeleteFunc(r.settings.Problems(), func(p connector.Problem) bool {
+		return slices.ContainsFunc(unresolved, func(u connector.Problem) bool { return u.Key == p.Key })
+	})
+	report := Report{
+		Definitions: r.settings.Definitions(),
+		Problems:    r.hide(append(unresolved, problems...), config),
+		Warnings:    r.hide(r.settings.Warnings(), config),
+	}
+	if len(report.Problems) == 0 {
+		report.Plan = &r.plan
+	}
+	return report
+}
+
+// hide takes secrets out of messages. A quoted value may be escaped or cut
+// short, so it is first swapped for the form in which the API shows it.
+func (r *reading) hide(problems []connector.Problem, config map[string]string) []connector.Problem {
+	quote := func(value string) string { return fmt.Sprintf("%.200q", strings.TrimSpace(value)) }
+	for i, p := range problems {
+		message := strings.ReplaceAll(p.Message, quote(r.plan.Resolved[p.Key]), quote(r.MaskValue(p.Key, config[p.Key])))
+		problems[i].Message = Scrub(message, r.plan.Secrets)
+	}
+	return problems
+}
+
+// CommonDefinitions returns the settings that every connector of a type has.
+func (b *Builder) CommonDefinitions(t Type) []connector.Definition {
+	r := reading{Builder: b, settings: connector.NewSettings(nil, connector.Files{})}
+	r.readCommon()
+	r.readForType(t)
+	return r.settings.Definitions()
+}
