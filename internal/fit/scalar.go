@@ -9,6 +9,7 @@ import (
 	"math/big"
 
 	"github.com/millrace/millrace/connector"
+	"github.com/millrace/millrace/internal/java"
 )
 
 // Mismatch is the error for a value that is not of the wanted type.
@@ -31,14 +32,11 @@ func Int(v connector.Value, kind connector.Kind) (int64, error) {
 
 // InRange refuses a number that is too large for the given integer kind.
 func InRange(n int64, kind connector.Kind) error {
-	if unused := 64 - IntBits(kind); n<<unused>>unused != n {
+	if !java.Fits(kind, n) {
 		return fmt.Errorf("the number is out of range for %s", kind)
 	}
 	return nil
 }
-
-// IntBits returns the width of an integer, date, time or timestamp.
-func IntBits(kind connector.Kind) uint { return 8 << (kind.Physical() - connector.KindInt8) }
 
 // Float returns an integer or a float as the nearest float of the given kind.
 func Float(v connector.Value, kind connector.Kind) (connector.Value, error) {
@@ -60,30 +58,20 @@ func Float(v connector.Value, kind connector.Kind) (connector.Value, error) {
 	return connector.Float32(float32(f)), nil
 }
 
-// maxRescale bounds the work that a scale from the wire can cause.
-const maxRescale = 1000
-
 // Decimal returns an integer or a decimal at the given scale. It never rounds.
 func Decimal(v connector.Value, scale int32) (connector.Value, error) {
-	var digits *big.Int
 	switch {
-	case v.Kind() == connector.KindDecimal && v.Scale() == scale:
-		return v, nil
-	case v.Kind() == connector.KindDecimal:
-		digits = v.Unscaled()
 	case v.Kind().IsInt():
-		digits = big.NewInt(v.Int())
-	default:
+		v = connector.BigDecimal(big.NewInt(v.Int()), 0)
+	case v.Kind() != connector.KindDecimal:
 		return v, Mismatch(v, connector.KindDecimal)
 	}
-	shift := int64(scale) - int64(v.Scale())
-	if max(shift, -shift) <= maxRescale {
-		power := new(big.Int).Exp(big.NewInt(10), big.NewInt(max(shift, -shift)), nil)
-		if shift >= 0 {
-			return connector.BigDecimal(digits.Mul(digits, power), scale), nil
-		}
-		if _, rest := digits.QuoRem(digits, power, new(big.Int)); rest.Sign() == 0 {
-			return connector.BigDecimal(digits, scale), nil
+	if v.Scale() == scale {
+		return v, nil
+	}
+	if shift := int64(scale) - int64(v.Scale()); max(shift, -shift) <= java.MaxDigits {
+		if rescaled, exact := java.Rescale(v, scale); exact {
+			return rescaled, nil
 		}
 	}
 	return v, fmt.Errorf("a decimal of scale %d does not fit the schema's scale of %d", v.Scale(), scale)
