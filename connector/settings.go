@@ -55,15 +55,23 @@ func (s *Settings) Has(key string) bool {
 	return ok
 }
 
-// Rest returns every key of this view with its value as given, and counts them
-// as read. It is for families of keys that cannot be declared one by one.
-func (s *Settings) Rest() map[string]string {
-	rest := map[string]string{}
+// Given returns every key of this view with its value as given.
+func (s *Settings) Given() map[string]string {
+	given := map[string]string{}
 	for full, value := range s.values {
 		if key, ok := strings.CutPrefix(full, s.prefix); ok {
-			rest[key] = value
-			s.read[full] = true
+			given[key] = value
 		}
+	}
+	return given
+}
+
+// Rest is [Settings.Given], and counts the keys as read. It is for families of
+// keys that cannot be declared one by one.
+func (s *Settings) Rest() map[string]string {
+	rest := s.Given()
+	for key := range rest {
+		s.read[s.Key(key)] = true
 	}
 	return rest
 }

@@ -1,0 +1,54 @@
+package kafka
+
+import (
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// jaas is the one entry of a sasl.jaas.config.
+type jaas struct {
+	module  string
+	options map[string]string
+}
+
+// jaasToken matches a comment, a quoted string, a word or any other character.
+var jaasToken = regexp.MustCompile(`(?s)/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[^\s=;"']+|\S`)
+
+var jaasEscape = regexp.MustCompile(`(?s)\\.`)
+
+// parseJAAS reads `Module required name="value" ...;`. Its errors never quote
+// the text, which holds a password.
+func parseJAAS(text string) (jaas, error) {
+	malformed := errors.New(`write it as: LoginModuleClass required name="value" name="value";`)
+	tokens := slices.DeleteFunc(jaasToken.FindAllString(text, -1), func(token string) bool {
+		return strings.HasPrefix(token, "/*") || strings.HasPrefix(token, "//")
+	})
+	if len(tokens) > 0 && tokens[len(tokens)-1] == ";" {
+		tokens = tokens[:len(tokens)-1]
+	}
+	if len(tokens)%3 != 2 || !slices.Contains([]string{"required", "requisite", "sufficient", "optional"}, strings.ToLower(tokens[1])) {
+		return jaas{}, malformed
+	}
+	entry := jaas{module: tokens[0], options: map[string]string{}}
+	for option := range slices.Chunk(tokens[2:], 3) {
+		if option[1] != "=" || slices.Contains([]string{"=", ";", `"`, "'"}, option[2]) {
+			return jaas{}, malformed
+		}
+		entry.options[unquote(option[0])] = unquote(option[2])
+	}
+	return entry, nil
+}
+
+func unquote(token string) string {
+	if len(token) < 2 || token[0] != '"' && token[0] != '\'' {
+		return token
+	}
+	return jaasEscape.ReplaceAllStringFunc(token[1:len(token)-1], func(escape string) string {
+		if i := strings.Index("abfnrtv", escape[1:]); i >= 0 {
+			return "\a\b\f\n\r\t\v"[i : i+1]
+		}
+		return escape[1:]
+	})
+}
