@@ -11,7 +11,12 @@ import (
 const DefaultCapacity = 16
 
 // CopyCapacity is the capacity of a HashMap made as a copy of n entries.
-func CopyCapacity(n int) int { return n*4/3 + 1 }
+func CopyCapacity(n int) int {
+	if n == 0 {
+		return DefaultCapacity
+	}
+	return n*4/3 + 1
+}
 
 // SortAsHashMap puts fields into the order in which Java 17 iterates over a
 // HashMap of the given initial capacity that they were put into one by one.

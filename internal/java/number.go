@@ -20,10 +20,7 @@ const MaxDigits = 1000
 // AppendFloat appends a float of either width as Double.toString and
 // Float.toString do since Java 19: 5.0, 0.001, 1.0E7, NaN, Infinity.
 func AppendFloat(dst []byte, v connector.Value) []byte {
-	f, bits := v.Float(), 64
-	if v.Kind() == connector.KindFloat32 {
-		bits = 32
-	}
+	f, bits := v.Float(), FloatBits(v.Kind())
 	switch size := math.Abs(f); {
 	case math.IsNaN(f):
 		return append(dst, "NaN"...)
@@ -139,6 +136,22 @@ func Rescale(v connector.Value, scale int32) (rescaled connector.Value, exact bo
 	}
 	_, rest := n.QuoRem(n, power, new(big.Int))
 	return connector.BigDecimal(n, scale), rest.Sign() == 0
+}
+
+// Float returns f as a float of the given kind.
+func Float(kind connector.Kind, f float64) connector.Value {
+	if kind == connector.KindFloat32 {
+		return connector.Float32(float32(f))
+	}
+	return connector.Float64(f)
+}
+
+// FloatBits returns the width of a float of the given kind, as strconv wants it.
+func FloatBits(kind connector.Kind) int {
+	if kind == connector.KindFloat32 {
+		return 32
+	}
+	return 64
 }
 
 // Fits reports whether an integer, date, time or timestamp of the given kind

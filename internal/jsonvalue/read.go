@@ -8,6 +8,7 @@
 package jsonvalue
 
 import (
+	"errors"
 	"fmt"
 	"hash/maphash"
 	"math/bits"
@@ -114,12 +115,25 @@ func (r *Reader) end(at int) error {
 	return r.err
 }
 
+// ErrSyntax is in the chain of the error for text that is not JSON. Other errors
+// are for JSON that is past a limit.
+var ErrSyntax = errors.New("invalid JSON")
+
+var errTooDeep = fmt.Errorf("the JSON nests more than %d levels deep", connector.MaxDepth)
+
 func (r *Reader) fail(at int, problem string) int {
-	if r.err == nil && at >= len(r.text) {
-		r.err = fmt.Errorf("invalid JSON: it ends too soon, after %d bytes", len(r.text))
-	} else if r.err == nil {
-		r.err = fmt.Errorf("invalid JSON at byte %d: %s", at, problem)
+	switch {
+	case r.err != nil:
+		return failed
+	case at >= len(r.text):
+		return r.refuse(fmt.Errorf("%w: it ends too soon, after %d bytes", ErrSyntax, len(r.text)))
+	default:
+		return r.refuse(fmt.Errorf("%w at byte %d: %s", ErrSyntax, at, problem))
 	}
+}
+
+func (r *Reader) refuse(err error) int {
+	r.err = err
 	return failed
 }
 
@@ -147,7 +161,7 @@ func (r *Reader) value(at, depth int) (connector.Value, int) {
 	case c-'0' <= 9 || c == '-':
 		return r.number(at)
 	case (c == '{' || c == '[') && depth >= connector.MaxDepth:
-		return connector.Value{}, r.fail(at, fmt.Sprintf("it nests more than %d levels deep", connector.MaxDepth))
+		return connector.Value{}, r.refuse(errTooDeep)
 	case c == '{':
 		return r.object(r.space(at+1), depth+1)
 	case c == '[':

@@ -141,7 +141,7 @@ func (r *Reader) number(start int) (connector.Value, int) {
 	}
 	v, err := r.longNumber(r.text[start:at], integer && !exponent)
 	if err != nil {
-		return v, r.fail(start, err.Error())
+		return v, r.refuse(err)
 	}
 	return v, at
 }
@@ -168,19 +168,12 @@ func (r *Reader) longNumber(text string, integer bool) (connector.Value, error) 
 // ParseFloat reads a JSON number as a float of the given kind. As in Kafka
 // Connect, zero has no sign.
 func ParseFloat(text string, kind connector.Kind) (connector.Value, error) {
-	size := 64
-	if kind == connector.KindFloat32 {
-		size = 32
-	}
-	f, err := strconv.ParseFloat(text, size)
+	f, err := strconv.ParseFloat(text, java.FloatBits(kind))
 	if err != nil {
 		return connector.Value{}, fmt.Errorf("a number is too large for a %s", kind)
 	}
 	if f == 0 {
 		f = 0
 	}
-	if kind == connector.KindFloat32 {
-		return connector.Float32(float32(f)), nil
-	}
-	return connector.Float64(f), nil
+	return java.Float(kind, f), nil
 }
