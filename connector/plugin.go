@@ -75,5 +75,5 @@ type Transform interface {
 
 // Predicate decides whether a transform applies to a record.
 type Predicate interface {
-	Test(record *Record) bool
+	Test(record *Record) (bool, error)
 }
