@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -55,6 +56,8 @@ type Store struct {
 	log    *slog.Logger
 	client *clientv3.Client
 	prefix string
+	// lastCall is how the latest call ended.
+	lastCall atomic.Pointer[error]
 
 	mu sync.Mutex
 	// delivered is the revision up to which Follow has passed changes on, or -1.
@@ -72,7 +75,14 @@ func Open(cfg Config) (*Store, error) {
 	// that a restarted etcd extends.
 	reconnect := backoff.DefaultConfig
 	reconnect.BaseDelay, reconnect.MaxDelay = retryWait, time.Second
-	client, err := clientv3.New(clientv3.Config{
+	s := &Store{
+		log:       cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler)),
+		prefix:    "/millrace/" + cfg.Group + "/",
+		delivered: -1,
+		progress:  make(chan struct{}),
+	}
+	var err error
+	s.client, err = clientv3.New(clientv3.Config{
 		Endpoints:            cfg.Endpoints,
 		TLS:                  cfg.TLS,
 		Username:             cfg.Username,
@@ -80,19 +90,16 @@ func Open(cfg Config) (*Store, error) {
 		DialTimeout:          connectTimeout,
 		DialKeepAliveTime:    10 * time.Second,
 		DialKeepAliveTimeout: requestTimeout,
-		DialOptions:          []grpc.DialOption{grpc.WithConnectParams(grpc.ConnectParams{Backoff: reconnect, MinConnectTimeout: connectTimeout})},
-		Logger:               zap.NewNop(),
+		DialOptions: []grpc.DialOption{
+			grpc.WithConnectParams(grpc.ConnectParams{Backoff: reconnect, MinConnectTimeout: connectTimeout}),
+			grpc.WithChainUnaryInterceptor(s.noteFailure),
+		},
+		Logger: zap.NewNop(),
 	})
 	if err != nil {
-		return nil, fmt.Errorf("connecting to etcd at %s: %w", strings.Join(cfg.Endpoints, ","), err)
+		return nil, fmt.Errorf("connecting to etcd at %s: %w", strings.Join(cfg.Endpoints, ","), s.explain(err))
 	}
-	return &Store{
-		log:       cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler)),
-		client:    client,
-		prefix:    "/millrace/" + cfg.Group + "/",
-		delivered: -1,
-		progress:  make(chan struct{}),
-	}, nil
+	return s, nil
 }
 
 // Name implements [cluster.Store].

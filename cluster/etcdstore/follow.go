@@ -115,17 +115,10 @@ func (s *Store) get(ctx context.Context, key string, options ...clientv3.OpOptio
 		try, cancel := context.WithTimeout(ctx, timeout)
 		resp, err := s.client.Get(try, key, options...)
 		cancel()
-		if err = s.explainRefusal(err); err == nil || errors.Is(err, cluster.ErrRefused) || !sleep(ctx, retryWait) {
+		if err = s.explain(err); err == nil || errors.Is(err, cluster.ErrRefused) || !sleep(ctx, retryWait) {
 			return resp, err
 		}
 	}
-}
-
-func (s *Store) explainRefusal(err error) error {
-	if errors.Is(err, rpctypes.ErrPermissionDenied) || errors.Is(err, rpctypes.ErrUserEmpty) || errors.Is(err, rpctypes.ErrAuthFailed) {
-		return fmt.Errorf("%w: log in as an etcd user who may read and write the prefix %s: %w", cluster.ErrRefused, s.prefix, err)
-	}
-	return err
 }
 
 func (s *Store) awaitDelivery(ctx context.Context, revision int64) error {

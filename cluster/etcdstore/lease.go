@@ -35,7 +35,7 @@ func (s *Store) Join(ctx context.Context, self cluster.Member, changed func([]cl
 	l := &lease{store: s, end: end, done: ctx.Done()}
 	if err := l.register(ctx, self); err != nil {
 		end()
-		return nil, fmt.Errorf("taking a lease: %w", s.explainRefusal(err))
+		return nil, fmt.Errorf("taking a lease: %w", s.explain(err))
 	}
 	go l.keepAlive(ctx)
 
