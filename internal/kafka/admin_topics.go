@@ -37,13 +37,13 @@ type Offsets map[TopicPartition]int64
 // sends to a broker instead of answering it from its cache.
 type freshMetadata metadata.Request
 
-func (*freshMetadata) ApiKey() protocol.ApiKey { return protocol.Metadata } //nolint:revive,staticcheck // kafka-go's name
+func (*freshMetadata) ApiKey() protocol.ApiKey { return protocol.Metadata }
 
 // leaderOffsets is a request for partitions of one leader. kafka-go would split
 // its own type into a request, and a connection, for each partition.
 type leaderOffsets listoffsets.Request
 
-func (*leaderOffsets) ApiKey() protocol.ApiKey { return protocol.ListOffsets } //nolint:revive,staticcheck // kafka-go's name
+func (*leaderOffsets) ApiKey() protocol.ApiKey { return protocol.ListOffsets }
 
 func (r *leaderOffsets) Broker(cluster protocol.Cluster) (protocol.Broker, error) {
 	return (*listoffsets.Request)(r).Broker(cluster)
@@ -89,13 +89,25 @@ func (a *AdminClient) Topics(ctx context.Context, names ...string) (counts map[s
 
 // EndOffsets returns the high watermark of each partition of the topics, which
 // must exist.
-func (a *AdminClient) EndOffsets(ctx context.Context, topics ...string) (ends Offsets, err error) {
-	err = a.call(ctx, "read the end offsets", func(ctx context.Context) error {
-		requests, err := a.requestsByLeader(ctx, topics)
+func (a *AdminClient) EndOffsets(ctx context.Context, topics ...string) (Offsets, error) {
+	const latest = -1
+	return a.listOffsets(ctx, topics, latest)
+}
+
+// StartOffsets returns the first offset of each partition of the topics, which
+// must exist.
+func (a *AdminClient) StartOffsets(ctx context.Context, topics ...string) (Offsets, error) {
+	const earliest = -2
+	return a.listOffsets(ctx, topics, earliest)
+}
+
+func (a *AdminClient) listOffsets(ctx context.Context, topics []string, timestamp int64) (offsets Offsets, err error) {
+	err = a.call(ctx, "list offsets", func(ctx context.Context) error {
+		requests, err := a.requestsByLeader(ctx, topics, timestamp)
 		if err != nil {
 			return err
 		}
-		ends = Offsets{}
+		offsets = Offsets{}
 		for _, request := range requests {
 			response, err := send[*listoffsets.Response](ctx, a, request)
 			if err != nil {
@@ -106,17 +118,16 @@ func (a *AdminClient) EndOffsets(ctx context.Context, topics ...string) (ends Of
 					if err := refused(p.ErrorCode, "topic %s, partition %d", topic.Topic, p.Partition); err != nil {
 						return err
 					}
-					ends[TopicPartition{topic.Topic, p.Partition}] = p.Offset
+					offsets[TopicPartition{topic.Topic, p.Partition}] = p.Offset
 				}
 			}
 		}
 		return nil
 	})
-	return ends, err
+	return offsets, err
 }
 
-func (a *AdminClient) requestsByLeader(ctx context.Context, topics []string) (map[int32]*leaderOffsets, error) {
-	const latest = -1
+func (a *AdminClient) requestsByLeader(ctx context.Context, topics []string, timestamp int64) (map[int32]*leaderOffsets, error) {
 	response, err := send[*metadata.Response](ctx, a, &freshMetadata{TopicNames: append([]string{}, topics...)})
 	if err != nil {
 		return nil, err
@@ -128,7 +139,7 @@ func (a *AdminClient) requestsByLeader(ctx context.Context, topics []string) (ma
 		}
 		led := map[int32][]listoffsets.RequestPartition{}
 		for _, p := range topic.Partitions {
-			led[p.LeaderID] = append(led[p.LeaderID], listoffsets.RequestPartition{Partition: p.PartitionIndex, CurrentLeaderEpoch: -1, Timestamp: latest})
+			led[p.LeaderID] = append(led[p.LeaderID], listoffsets.RequestPartition{Partition: p.PartitionIndex, CurrentLeaderEpoch: -1, Timestamp: timestamp})
 		}
 		for leader, partitions := range led {
 			if requests[leader] == nil {
@@ -186,8 +197,8 @@ const (
 func (a *AdminClient) create(ctx context.Context, name string, topic Topic) (replicas int, err error) {
 	wanted := createtopics.RequestTopic{
 		Name:              name,
-		NumPartitions:     int32(topic.Partitions),        //nolint:gosec // settings bound it
-		ReplicationFactor: int16(topic.ReplicationFactor), //nolint:gosec // settings bound it
+		NumPartitions:     int32(topic.Partitions),
+		ReplicationFactor: int16(topic.ReplicationFactor),
 	}
 	for _, key := range slices.Sorted(maps.Keys(topic.Configs)) {
 		wanted.Configs = append(wanted.Configs, createtopics.RequestConfig{Name: key, Value: topic.Configs[key]})

@@ -166,7 +166,7 @@ func (c *Clients) reader(role Role, values map[string]string) keystore.ReadFile 
 		for _, settings := range []map[string]string{trusted, entry.options} {
 			for key, value := range settings {
 				if pathIn(key, value) == path {
-					return os.ReadFile(path) //nolint:gosec // the operator named it
+					return os.ReadFile(path)
 				}
 			}
 		}

@@ -39,7 +39,7 @@ const largestFetch = 64 << 20
 func readConsumer(s *connector.Settings) ConsumerConfig {
 	rare := connector.Rare()
 	size := func(key string, fallback int, doc string) int32 {
-		return int32(min(s.Int(key, fallback, doc, connector.AtLeast(0), rare), largestFetch)) //nolint:gosec // bounded
+		return int32(min(s.Int(key, fallback, doc, connector.AtLeast(0), rare), largestFetch))
 	}
 	span := func(key, doc string) time.Duration {
 		return min(s.Millis(key, 0, doc+" 0 leaves it to the task.", connector.AtLeast(100), rare), math.MaxInt32*time.Millisecond)

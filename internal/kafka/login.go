@@ -24,8 +24,8 @@ import (
 const (
 	mechanismKey    = "sasl.mechanism"
 	jaasKey         = "sasl.jaas.config"
-	tokenURLKey     = "sasl.oauthbearer.token.endpoint.url"               //nolint:gosec // a key's name
-	clientSecretKey = "sasl.oauthbearer.client.credentials.client.secret" //nolint:gosec // a key's name
+	tokenURLKey     = "sasl.oauthbearer.token.endpoint.url"
+	clientSecretKey = "sasl.oauthbearer.client.credentials.client.secret"
 
 	oauthBearer = "OAUTHBEARER"
 	mskIAM      = "AWS_MSK_IAM"
@@ -163,7 +163,7 @@ func (l login) tokenClient(read keystore.ReadFile) (*http.Client, error) {
 
 // expiring keeps a token that states no lifetime from being used for ever.
 type expiring struct {
-	ctx         context.Context //nolint:containedctx // it only carries the HTTP client
+	ctx         context.Context
 	credentials clientcredentials.Config
 }
 

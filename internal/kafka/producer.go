@@ -45,8 +45,8 @@ func readProducer(s *connector.Settings) ProducerConfig {
 		kgo.RecordPartitioner(readPartitioner(s)),
 		kgo.ProducerLinger(linger),
 		kgo.ProducerBatchCompression(compression),
-		kgo.ProducerBatchMaxBytes(int32(largest)),               //nolint:gosec // bounded
-		kgo.BrokerMaxWriteBytes(int32(max(2*largest, 100<<20))), //nolint:gosec // bounded
+		kgo.ProducerBatchMaxBytes(int32(largest)),
+		kgo.BrokerMaxWriteBytes(int32(max(2*largest, 100<<20))),
 		kgo.MaxBufferedBytes(max(int(buffer), largest)),
 		kgo.MaxBufferedRecords(math.MaxInt32), // bytes are the bound
 	)

@@ -1,0 +1,71 @@
+package worker
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+
+	"github.com/millrace/millrace/connector"
+)
+
+// Sources are where a node's settings come from. Each wins over those before it.
+type Sources struct {
+	Defaults    map[string]string
+	File        string   // a properties file, or ""
+	Environment []string // as from [os.Environ]
+	Overrides   []string // key=value
+}
+
+// Load gathers a node's settings and resolves their placeholders. It also
+// returns what those stood for, which must stay out of messages.
+func Load(sources Sources) (values map[string]string, secrets []string, err error) {
+	values = map[string]string{}
+	maps.Copy(values, sources.Defaults)
+	if sources.File != "" {
+		content, err := readFile(sources.File)
+		if err != nil {
+			return nil, nil, err
+		}
+		properties, err := parseProperties(content)
+		if err != nil {
+			return nil, nil, fmt.Errorf("%s: %w", sources.File, err)
+		}
+		maps.Copy(values, properties)
+	}
+	for _, variable := range sources.Environment {
+		name, value, _ := strings.Cut(variable, "=")
+		if name, ok := strings.CutPrefix(name, "CONNECT_"); ok {
+			values[keyOfVariable(name)] = value
+		}
+	}
+	for _, override := range sources.Overrides {
+		key, value, ok := strings.Cut(override, "=")
+		if !ok {
+			return nil, nil, fmt.Errorf("--set %s: write it as key=value", override)
+		}
+		values[strings.TrimSpace(key)] = value
+	}
+
+	s := connector.NewSettings(values, connector.Files{})
+	values, secrets, problems := readProviders(s, nil).Resolve(values)
+	return values, secrets, Invalid(append(s.Problems(), problems...))
+}
+
+// keyOfVariable spells a variable's name as a key, the way Confluent's images do.
+func keyOfVariable(name string) string {
+	return strings.NewReplacer("___", "-", "__", "_", "_", ".").Replace(strings.ToLower(name))
+}
+
+// Invalid returns an error that lists the problems of a node's settings, or nil
+// if there are none.
+func Invalid(problems []connector.Problem) error {
+	if len(problems) == 0 {
+		return nil
+	}
+	text := "the node's settings are invalid:"
+	for _, problem := range problems {
+		text += "\n  " + problem.Error()
+	}
+	return errors.New(text)
+}

@@ -1,0 +1,151 @@
+package worker
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/millrace/millrace/connector"
+	"github.com/millrace/millrace/internal/java"
+)
+
+// Providers replaces ${provider:path:key} and ${provider:key} in configs. It
+// keeps nothing between calls, so it sees a rotated secret at once.
+type Providers struct{ byName map[string]provider }
+
+type provider func(path, key string) (string, error)
+
+const providerPackage = "org.apache.kafka.common.config.provider."
+
+// readProviders declares the config providers. One that has no limit of its own
+// is confined to files, and sees no environment variable; with files nil, for the
+// operator's own placeholders, it is not limited.
+func readProviders(s *connector.Settings, files *connector.Files) *Providers {
+	p := &Providers{byName: map[string]provider{}}
+	for _, name := range s.List("config.providers", "", "Names for config providers. Each needs config.providers.<name>.class.") {
+		s := s.Within("config.providers." + name + ".")
+		classes := []string{providerPackage + "FileConfigProvider", providerPackage + "DirectoryConfigProvider", providerPackage + "EnvVarConfigProvider"}
+		switch s.OneOf("class", "", "The provider's class.", classes, connector.Required()) {
+		case classes[0]:
+			p.byName[name] = fileProvider(readAllowedPaths(s, files))
+		case classes[1]:
+			p.byName[name] = directoryProvider(readAllowedPaths(s, files))
+		case classes[2]:
+			p.byName[name] = environmentProvider(s, files == nil)
+		}
+	}
+	return p
+}
+
+// readAllowedPaths returns a function that reads the files a provider may read.
+func readAllowedPaths(s *connector.Settings, files *connector.Files) func(string) ([]byte, error) {
+	const key = "param.allowed.paths"
+	paths := s.List(key, "", "The files and directories that the provider may read, in place of millrace.files.allowed.")
+	if len(paths) > 0 {
+		own, err := connector.AllowFiles(paths...)
+		if err != nil {
+			s.Fail(key, "%v", err)
+		}
+		files = &own
+	}
+	if files == nil {
+		return readFile
+	}
+	refusal := fmt.Errorf("the path is not allowed; add its directory to the node's %s", s.Key(key))
+	return func(path string) ([]byte, error) {
+		file, err := files.File(path)
+		if err != nil {
+			return nil, refusal
+		}
+		return file.Read()
+	}
+}
+
+func fileProvider(read func(string) ([]byte, error)) provider {
+	return func(path, key string) (string, error) {
+		if path == "" {
+			return "", errors.New("write it as ${provider:path:key}")
+		}
+		content, err := read(path)
+		if err != nil {
+			return "", err
+		}
+		values, err := parseProperties(content)
+		if err != nil {
+			return "", errors.New("the file is not a properties file")
+		}
+		value, ok := values[key]
+		if !ok {
+			return "", errors.New("the file has no such key")
+		}
+		return value, nil
+	}
+}
+
+func directoryProvider(read func(string) ([]byte, error)) provider {
+	return func(path, key string) (string, error) {
+		if path == "" || key != filepath.Base(key) {
+			return "", errors.New("write it as ${provider:directory:file}")
+		}
+		content, err := read(filepath.Join(path, key))
+		return string(content), err
+	}
+}
+
+func environmentProvider(s *connector.Settings, unlimited bool) provider {
+	const key = "param.allowlist.pattern"
+	pattern := connector.Parse(s, key, "", "A regular expression for the variables that connectors may read. None by default.", java.CompileRegex)
+	refusal := fmt.Errorf("the variable is not allowed; make the node's %s match its name", s.Key(key))
+	return func(_, name string) (string, error) {
+		allowed := unlimited
+		if pattern != nil {
+			allowed, _ = pattern.Matches(name) // a time-out refuses
+		}
+		if !allowed {
+			return "", refusal
+		}
+		value, ok := os.LookupEnv(name)
+		if !ok {
+			return "", errors.New("the variable is not set")
+		}
+		return value, nil
+	}
+}
+
+var placeholder = regexp.MustCompile(`\$\{([^}]*?):(?:([^}]*?):)?([^}]*?)\}`)
+
+// Resolve returns config with its placeholders replaced, and the values that
+// took their places. One that cannot be resolved stays, and is a problem.
+func (p *Providers) Resolve(config map[string]string) (resolved map[string]string, secrets []string, problems []connector.Problem) {
+	resolved = maps.Clone(config)
+	for key, value := range config {
+		if !strings.Contains(value, "${") {
+			continue
+		}
+		resolved[key] = placeholder.ReplaceAllStringFunc(value, func(text string) string {
+			secret, err := p.lookUp(placeholder.FindStringSubmatch(text))
+			if err != nil {
+				problems = append(problems, connector.Problem{Key: key, Message: fmt.Sprintf("cannot resolve %.200s: %v", text, err)})
+				return text
+			}
+			secrets = append(secrets, secret)
+			return secret
+		})
+	}
+	slices.Sort(secrets)
+	slices.SortStableFunc(problems, func(a, b connector.Problem) int { return strings.Compare(a.Key, b.Key) })
+	return resolved, secrets, problems
+}
+
+func (p *Providers) lookUp(match []string) (string, error) {
+	provide, ok := p.byName[match[1]]
+	if !ok {
+		return "", errors.New("the node's config.providers has no provider of that name")
+	}
+	return provide(match[2], match[3])
+}

@@ -1,0 +1,53 @@
+package worker
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"unicode/utf8"
+
+	"github.com/magiconair/properties"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const largestFile = 1 << 20
+
+func readFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, largestFile+1))
+	if len(content) > largestFile {
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB for a config file", path, largestFile>>20)
+	}
+	return content, err
+}
+
+// decode returns content as UTF-8. Java reads properties as ISO-8859-1, which
+// garbles the UTF-8 that editors save; only what is not Unicode is read that way.
+func decode(content []byte) ([]byte, error) {
+	otherwise := encoding.Nop
+	if !utf8.Valid(content) {
+		otherwise = charmap.ISO8859_1
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(otherwise.NewDecoder()), content)
+	return text, err
+}
+
+func parseProperties(content []byte) (map[string]string, error) {
+	text, err := decode(content)
+	if err != nil {
+		return nil, err
+	}
+	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
+	parsed, err := loader.LoadBytes(text)
+	if err != nil {
+		return nil, err
+	}
+	return parsed.Map(), nil
+}
