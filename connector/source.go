@@ -83,9 +83,9 @@ type SourceBatch struct {
 	// EventTime is when the oldest of the records came about in the outside
 	// system, if the source knows. The delay is measured from it.
 	EventTime time.Time
-	// Boundary says that the batch ends a unit of the outside system, such as a
-	// transaction, for transaction.boundary=connector.
-	Boundary bool
+	// Partial says that the batch stops in the middle of a unit of the outside
+	// system, such as a transaction. An exactly-once task never commits there.
+	Partial bool
 }
 
 const (

@@ -1,0 +1,108 @@
+package file
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/millrace/millrace/connector"
+)
+
+const lookAgain = 100 * time.Millisecond
+
+// errReplaced says that the bytes which follow are the start of a new file.
+var errReplaced = errors.New("the file was truncated or replaced")
+
+// followed is a file that may not exist yet, may grow, and may be rotated.
+type followed struct {
+	file   connector.File
+	open   *os.File
+	offset int64
+}
+
+func (f *followed) read(ctx context.Context, into []byte, wait bool) (int, error) {
+	n, err := f.readNow(into)
+	if n == 0 && err == nil && wait {
+		select {
+		case <-time.After(lookAgain):
+		case <-ctx.Done():
+		}
+	}
+	return n, err
+}
+
+func (f *followed) readNow(into []byte) (n int, err error) {
+	if f.open == nil {
+		if f.open, err = f.file.Open(os.O_RDONLY); errors.Is(err, fs.ErrNotExist) {
+			return 0, connector.Transient(err)
+		} else if err != nil {
+			return 0, err
+		}
+	}
+	// Asked first, so that a rotated file is read to its end before it is left.
+	replaced := f.replaced()
+	n, err = f.open.ReadAt(into, f.offset)
+	f.offset += int64(n)
+	if !errors.Is(err, io.EOF) {
+		return n, err
+	}
+	if n > 0 || !replaced {
+		return n, nil
+	}
+	err = errors.Join(errReplaced, f.open.Close())
+	f.open, f.offset = nil, 0
+	return 0, err
+}
+
+func (f *followed) replaced() bool {
+	open, openErr := f.open.Stat()
+	named, namedErr := os.Stat(f.file.Path())
+	return openErr == nil && namedErr == nil && (open.Size() < f.offset || !os.SameFile(open, named))
+}
+
+func (f *followed) Close() error {
+	if f.open == nil {
+		return nil
+	}
+	return f.open.Close()
+}
+
+// standardInput reads on a goroutine, as a read from it cannot be cancelled.
+type standardInput struct {
+	asked  bool
+	result chan chunk
+}
+
+type chunk struct {
+	bytes []byte
+	err   error
+}
+
+func newStandardInput() *standardInput { return &standardInput{result: make(chan chunk, 1)} }
+
+func (s *standardInput) read(ctx context.Context, into []byte, wait bool) (int, error) {
+	if !wait {
+		return 0, nil
+	}
+	if !s.asked {
+		s.asked = true
+		go func() {
+			bytes := make([]byte, readSize)
+			n, err := os.Stdin.Read(bytes)
+			s.result <- chunk{bytes[:n], err}
+		}()
+	}
+	select {
+	case read := <-s.result:
+		s.asked = false
+		return copy(into, read.bytes), read.err
+	case <-time.After(time.Second):
+	case <-ctx.Done():
+	}
+	return 0, nil
+}
+
+func (*standardInput) Close() error { return nil }
