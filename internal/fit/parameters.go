@@ -31,3 +31,9 @@ func Symbols(s *connector.Schema, marker string) []connector.Parameter {
 	}
 	return symbols
 }
+
+// Parameter returns a schema's parameter, or "" if it has none.
+func Parameter(s *connector.Schema, name string) string {
+	value, _ := s.Parameter(name)
+	return value
+}
