@@ -39,6 +39,20 @@ type freshMetadata metadata.Request
 
 func (*freshMetadata) ApiKey() protocol.ApiKey { return protocol.Metadata }
 
+func (r *freshMetadata) Split(protocol.Cluster) ([]protocol.Message, protocol.Merger, error) {
+	return []protocol.Message{(*metadata.Request)(r)}, new(freshMetadataReply), nil
+}
+
+// freshMetadataReply hides the reply too: kafka-go takes it for granted that its
+// own type of reply answers its own type of request.
+type freshMetadataReply struct{ *metadata.Response }
+
+func (r *freshMetadataReply) Merge(_ []protocol.Message, results []any) (protocol.Message, error) {
+	reply, err := protocol.Result(results[0])
+	r.Response, _ = reply.(*metadata.Response)
+	return r, err
+}
+
 // leaderOffsets is a request for partitions of one leader. kafka-go would split
 // its own type into a request, and a connection, for each partition.
 type leaderOffsets listoffsets.Request
@@ -52,7 +66,7 @@ func (r *leaderOffsets) Broker(cluster protocol.Cluster) (protocol.Broker, error
 // ClusterID returns the Kafka cluster's id.
 func (a *AdminClient) ClusterID(ctx context.Context) (id string, err error) {
 	err = a.call(ctx, "reach Kafka", func(ctx context.Context) error {
-		response, err := send[*metadata.Response](ctx, a, &freshMetadata{TopicNames: []string{}})
+		response, err := send[*freshMetadataReply](ctx, a, &freshMetadata{TopicNames: []string{}})
 		if err == nil {
 			id = response.ClusterID
 		}
@@ -68,7 +82,7 @@ func (a *AdminClient) Topics(ctx context.Context, names ...string) (counts map[s
 		names = nil // an empty list would ask for none
 	}
 	err = a.call(ctx, "list topics", func(ctx context.Context) error {
-		response, err := send[*metadata.Response](ctx, a, &freshMetadata{TopicNames: names})
+		response, err := send[*freshMetadataReply](ctx, a, &freshMetadata{TopicNames: names})
 		if err != nil {
 			return err
 		}
@@ -128,7 +142,7 @@ func (a *AdminClient) listOffsets(ctx context.Context, topics []string, timestam
 }
 
 func (a *AdminClient) requestsByLeader(ctx context.Context, topics []string, timestamp int64) (map[int32]*leaderOffsets, error) {
-	response, err := send[*metadata.Response](ctx, a, &freshMetadata{TopicNames: append([]string{}, topics...)})
+	response, err := send[*freshMetadataReply](ctx, a, &freshMetadata{TopicNames: append([]string{}, topics...)})
 	if err != nil {
 		return nil, err
 	}

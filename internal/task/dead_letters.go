@@ -1,0 +1,128 @@
+package task
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/millrace/millrace/connector"
+	"github.com/millrace/millrace/internal/kafka"
+	"github.com/millrace/millrace/internal/plan"
+)
+
+// letter is a bad record and what is wrong with it.
+type letter struct {
+	*item
+	bad *badRecord
+}
+
+// deadLetters writes bad records, as they were fetched, to the dead-letter
+// topic. A nil one drops them.
+type deadLetters struct {
+	plan.DeadLetters
+	task    connector.Task
+	secrets []string
+
+	options []kgo.Opt
+	mu      sync.Mutex
+	client  *kgo.Client // made for the first letter: most tasks never send one
+	closed  bool
+}
+
+func (s *sinkTask) openDeadLetters() (*deadLetters, error) {
+	settings := s.Plan.Sink.DeadLetters
+	if settings.Topic == "" {
+		return nil, nil
+	}
+	err := s.ensureTopic(settings.Topic, plan.Topic{Partitions: 1, ReplicationFactor: settings.ReplicationFactor})
+	if err != nil {
+		return nil, fmt.Errorf("errors.deadletterqueue.topic.name: %w", err)
+	}
+	return &deadLetters{DeadLetters: settings, task: s.Task, secrets: s.Plan.Secrets, options: s.Producer.Options}, nil
+}
+
+// ensureTopic creates a topic unless it exists.
+func (t *task) ensureTopic(name string, shape plan.Topic) error {
+	return t.persist(t.running, func() error {
+		return t.Admin.EnsureTopic(t.running, name, kafka.Topic(shape))
+	})
+}
+
+// send returns nil once Kafka has all the letters.
+func (d *deadLetters) send(ctx context.Context, letters []letter) error {
+	if d == nil || len(letters) == 0 {
+		return nil
+	}
+	client, err := d.producer()
+	if err != nil {
+		return err
+	}
+	records := make([]*kgo.Record, len(letters))
+	for i, letter := range letters {
+		records[i] = d.record(letter)
+	}
+	for _, result := range client.ProduceSync(ctx, records...) {
+		if result.Err != nil {
+			return fmt.Errorf("the bad record at %s could not be kept in the dead-letter topic %s: %w",
+				letters[slices.Index(records, result.Record)].record.Origin, d.Topic, result.Err)
+		}
+	}
+	return nil
+}
+
+func (d *deadLetters) producer() (_ *kgo.Client, err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.closed {
+		return nil, kgo.ErrClientClosed
+	}
+	if d.client == nil {
+		d.client, err = kgo.NewClient(d.options...)
+	}
+	return d.client, err
+}
+
+func (d *deadLetters) record(l letter) *kgo.Record {
+	original := l.fetched
+	record := &kgo.Record{
+		Topic: d.Topic, Partition: connector.AnyPartition,
+		Key: original.Key, Value: original.Value, Headers: slices.Clip(original.Headers),
+	}
+	if original.Timestamp.UnixMilli() >= 0 {
+		record.Timestamp = original.Timestamp
+	}
+	if !d.ContextHeaders {
+		return record
+	}
+	for _, header := range [][2]string{
+		{"topic", original.Topic},
+		{"partition", strconv.Itoa(int(original.Partition))},
+		{"offset", strconv.FormatInt(original.Offset, 10)},
+		{"connector.name", d.task.Connector},
+		{"task.id", strconv.Itoa(d.task.ID)},
+		{"stage", string(l.bad.stage)},
+		{"class.name", l.bad.class},
+		{"exception.class.name", "org.apache.kafka.connect.errors.DataException"},
+		{"exception.message", plan.Scrub(l.bad.cause.Error(), d.secrets)},
+		{"exception.stacktrace", plan.Scrub(l.bad.Error(), d.secrets)},
+	} {
+		record.Headers = append(record.Headers, kgo.RecordHeader{Key: "__connect.errors." + header[0], Value: []byte(header[1])})
+	}
+	return record
+}
+
+func (d *deadLetters) close() {
+	if d == nil {
+		return
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.closed = true
+	if d.client != nil {
+		d.client.Close()
+	}
+}

@@ -1,0 +1,83 @@
+package task
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/millrace/millrace/connector"
+	"github.com/millrace/millrace/internal/health"
+)
+
+const (
+	firstDelay   = 100 * time.Millisecond
+	longestDelay = 5 * time.Second // so that records flow soon after an outage
+)
+
+// patience is a limit that the user put on retries. The zero value has none.
+type patience struct {
+	attempts int
+	timeout  time.Duration
+}
+
+// retry calls attempt until it ends with anything but a transient error. The
+// end of ctx cuts short the wait between attempts.
+func (t *task) retry(ctx context.Context, step *health.Step, limit patience, attempt func() error) error {
+	began, delay := time.Now(), firstDelay
+	for attempts := 1; ; attempts++ {
+		err := attempt()
+		if !connector.IsTransient(err) {
+			return err
+		}
+		if ctx.Err() != nil {
+			return fmt.Errorf("%w while retrying: %s", ctx.Err(), err.Error())
+		}
+		if attempts == limit.attempts || limit.timeout > 0 && time.Since(began) >= limit.timeout {
+			return connector.Permanent(fmt.Errorf("the retry limit was reached after %d attempts; restart the task once the cause is gone: %w", attempts, err))
+		}
+		if attempts == 1 {
+			t.Task.Log.Warn("retrying until the error passes", "error", err)
+		}
+		wait := min(delay/2+rand.N(delay/2), max(t.Plan.Errors.MaxDelay, time.Millisecond))
+		step.Retrying(err.Error(), time.Now().Add(wait))
+		if err := sleep(ctx, wait); err != nil {
+			return err
+		}
+		delay = min(2*delay, longestDelay)
+	}
+}
+
+// persist is retry, with no limit, for work that is a step of its own.
+func (t *task) persist(ctx context.Context, attempt func() error) error {
+	step := t.meter.Begin(time.Time{})
+	defer step.End()
+	return t.retry(ctx, step, patience{}, attempt)
+}
+
+// attempt makes one call into connector code under a deadline. A call that was
+// cut short may be made again, whatever error it gave for that.
+func attempt(ctx context.Context, timeout time.Duration, call func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	err := call(ctx)
+	if err != nil && ctx.Err() != nil && !connector.IsPermanent(err) {
+		return connector.Transient(err)
+	}
+	return err
+}
+
+// callTimeout is the deadline of a call that has no limit of its own.
+const callTimeout = time.Minute
+
+// kafkaError classes an error of a Kafka client: all are transient but what a
+// broker has refused for good.
+func kafkaError(err error) error {
+	if refusal, ok := errors.AsType[*kerr.Error](err); ok && !refusal.Retriable || connector.IsPermanent(err) {
+		return err
+	}
+	return connector.Transient(err)
+}

@@ -1,0 +1,173 @@
+package task
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/millrace/millrace/connector"
+	"github.com/millrace/millrace/internal/kafka"
+)
+
+// fetchedRun is one partition's part of a fetch.
+type fetchedRun struct {
+	claim   *claim
+	records []*kgo.Record
+}
+
+// errRefused stops the fetching after a bad record. The lane that reaches the
+// record fails the task, once it has written those before it.
+var errRefused = errors.New("stopped at a bad record")
+
+// fetchLoop decodes what Kafka sends and hands it to the lanes. A lane takes a
+// batch only when it is free, so a slow destination slows the fetch.
+func (s *sinkTask) fetchLoop() error {
+	fetchBytes, _ := s.client.OptValue(kgo.FetchMaxBytes).(int32)
+	partitionBytes, _ := s.client.OptValue(kgo.FetchMaxPartitionBytes).(int32)
+	for {
+		share := s.Memory.share()
+		s.client.UpdateFetchMaxBytes(min(fetchBytes, int32(share)), min(partitionBytes, int32(share)))
+		runs, err := s.poll()
+		if err == nil {
+			err = s.dispatch(runs, min(s.limits.Bytes, share))
+		}
+		if errors.Is(err, errRefused) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// poll waits for records and ties them to their claims. No rebalance can come
+// between the two, and none has to wait for more than that.
+func (s *sinkTask) poll() (runs []fetchedRun, err error) {
+	fetches := s.client.PollFetches(s.running)
+	defer s.client.AllowRebalance()
+	if err := s.running.Err(); err != nil {
+		return nil, err
+	}
+	for _, fetch := range fetches {
+		for _, topic := range fetch.Topics {
+			for _, p := range topic.Partitions {
+				if err := s.checkFetch(topic.Topic, p); err != nil {
+					return nil, err
+				}
+				if len(p.Records) == 0 {
+					continue
+				}
+				partition := kafka.TopicPartition{Topic: topic.Topic, Partition: p.Partition}
+				if claim := s.ledger.fetched(partition, topic.TopicID, p.Records[0].Offset, p.HighWatermark); claim != nil {
+					runs = append(runs, fetchedRun{claim, p.Records})
+					s.Owner.Carried(topic.Topic)
+				}
+			}
+		}
+	}
+	s.lagging.send()
+	return runs, nil
+}
+
+// checkFetch returns the errors that the client will not get over by itself.
+func (s *sinkTask) checkFetch(topic string, p kgo.FetchPartition) error {
+	var (
+		session *kgo.ErrGroupSession
+		loss    *kgo.ErrDataLoss
+	)
+	switch {
+	case p.Err == nil, errors.As(p.Err, &session): // see OnGroupManageError
+		return nil
+	case errors.As(p.Err, &loss), kerr.IsRetriable(p.Err) && !errors.Is(p.Err, kerr.UnknownTopicID) && !errors.Is(p.Err, kerr.CorruptMessage):
+		s.Task.Log.Warn("reading from Kafka", "topic", topic, "partition", p.Partition, "error", p.Err)
+		return nil
+	default:
+		return fmt.Errorf("reading topic %s, partition %d: %w", topic, p.Partition, p.Err)
+	}
+}
+
+// dispatch decodes one fetch into batches and hands them all over.
+func (s *sinkTask) dispatch(runs []fetchedRun, batchBytes int) error {
+	var refused error
+	for _, fetched := range runs {
+		lane := s.laneOf(fetched.claim)
+		for len(fetched.records) > 0 && refused == nil && !fetched.claim.closed.Load() {
+			if lane.filling == nil {
+				lane.filling = s.Memory.sinkBatches.get()
+			}
+			used, err := s.fill(lane.filling, fetched, batchBytes)
+			if errors.Is(err, errRefused) {
+				refused = err
+			} else if err != nil {
+				return err
+			}
+			fetched.records = fetched.records[used:]
+			if s.full(lane.filling, batchBytes) {
+				if err := lane.handOver(s.running); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	for _, lane := range s.lanes {
+		if err := lane.handOver(s.running); err != nil {
+			return err
+		}
+	}
+	return refused
+}
+
+// laneOf keeps a claim in one lane, which keeps its records in order.
+func (s *sinkTask) laneOf(c *claim) *lane {
+	return s.lanes[c.serial%len(s.lanes)]
+}
+
+func (s *sinkTask) full(batch *sinkBatch, batchBytes int) bool {
+	return len(batch.items) >= s.limits.Records || batch.bytes >= batchBytes
+}
+
+// fill decodes records into the batch until it is full, and returns how many it
+// used up.
+func (s *sinkTask) fill(batch *sinkBatch, fetched fetchedRun, batchBytes int) (used int, err error) {
+	step := s.meter.Begin(time.Time{})
+	defer step.End()
+	verdicts := connector.Batch{Tolerant: s.Plan.Errors.Tolerant}
+	from := len(batch.items)
+	for err == nil && used < len(fetched.records) && !s.full(batch, batchBytes) {
+		record := fetched.records[used]
+		used++
+		if record.Attrs.IsControl() {
+			continue // the end of a transaction: only its offset counts
+		}
+		batch.bytes += size(record)
+		batch.items = slices.Grow(batch.items, 1)[:len(batch.items)+1]
+		item := &batch.items[len(batch.items)-1]
+		item.fetched = record
+		keep, failure := s.chain.decode(&batch.arena, record, &item.record)
+		if failure == nil {
+			item.finished = !keep
+			continue
+		}
+		if _, bad := asBadRecord(failure); !bad {
+			return 0, fmt.Errorf("at %s: %w", item.record.Origin, failure)
+		}
+		if verdicts.Reject(&item.record, failure) != nil {
+			err = errRefused
+		}
+	}
+	batch.runs = append(batch.runs, run{fetched.claim, from, len(batch.items), after(fetched.records[used-1])})
+	return used, err
+}
+
+// size is about how many bytes a record takes in Kafka, uncompressed.
+func size(record *kgo.Record) int {
+	bytes := len(record.Key) + len(record.Value)
+	for _, header := range record.Headers {
+		bytes += len(header.Key) + len(header.Value)
+	}
+	return bytes
+}

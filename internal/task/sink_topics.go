@@ -1,0 +1,70 @@
+package task
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/millrace/millrace/internal/plan"
+)
+
+// Subscription returns, sorted, the topics that a sink reads, given the cluster's
+// topics and their partition counts.
+func Subscription(sink *plan.Sink, partitions map[string]int) ([]string, error) {
+	var topics []string
+	for topic := range partitions {
+		matches := slices.Contains(sink.Topics, topic)
+		if sink.Matches != nil {
+			var err error
+			if matches, err = sink.Matches(topic); err != nil {
+				return nil, fmt.Errorf("topics.regex: %w", err)
+			}
+		}
+		if matches {
+			topics = append(topics, topic)
+		}
+	}
+	slices.Sort(topics)
+	return topics, nil
+}
+
+// topics returns what the task subscribes to. It matches topics.regex itself,
+// as the client knows only Go's patterns.
+func (s *sinkTask) topics() ([]string, error) {
+	if s.Plan.Sink.Matches == nil {
+		return s.Plan.Sink.Topics, nil
+	}
+	all, err := s.Admin.Topics(s.running)
+	if err != nil {
+		return nil, err
+	}
+	return Subscription(s.Plan.Sink, all)
+}
+
+// followInput has the client look again when topics or partitions come and go,
+// which it would otherwise notice only when its metadata ages.
+func (s *sinkTask) followInput(seen string) error {
+	for {
+		changed := s.Owner.Changed()
+		if input := s.Owner.Input(); input != seen {
+			seen = input
+			if err := s.persist(s.running, s.resubscribe); err != nil {
+				return err
+			}
+		}
+		if _, err := receive(s.running, changed); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *sinkTask) resubscribe() error {
+	topics, err := s.topics()
+	if err != nil {
+		return err
+	}
+	gone := slices.DeleteFunc(s.client.GetConsumeTopics(), func(topic string) bool { return slices.Contains(topics, topic) })
+	s.client.PurgeTopicsFromConsuming(gone...)
+	s.client.AddConsumeTopics(topics...)
+	s.client.ForceMetadataRefresh()
+	return nil
+}
