@@ -1,0 +1,139 @@
+package mongodb
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+
+	"github.com/millrace/millrace/connector"
+)
+
+// JavaPackage is where the classes that configs name live.
+const JavaPackage = "com.mongodb.kafka.connect."
+
+const (
+	uriKey = "connection.uri"
+
+	// selectionTimeout is how soon an outage shows in a task's health. The
+	// driver's own 30 seconds suit callers that do not retry.
+	selectionTimeout = 5 * time.Second
+	closeTimeout     = 2 * time.Second
+)
+
+// Connection is the settings that say how to reach a deployment.
+type Connection struct {
+	address
+	api             *options.ServerAPIOptions
+	trust, identity store
+}
+
+// ReadConnection declares and reads the keys that the sink and source share.
+func ReadConnection(s *connector.Settings, defaultURI string) Connection {
+	s = s.Group("Connection")
+	c := Connection{address: connector.Parse(s, uriKey, defaultURI, "The connection string, with any login, write concern and read preference.",
+		parseAddress, connector.As(connector.TypePassword))}
+	if c.namedFiles {
+		s.Warn(uriKey, "names certificate files, which are ignored as they are in Java; use connection.ssl.truststore and connection.ssl.keystore")
+	}
+	c.trust = readStore(s, "connection.ssl.truststore", "the authorities that the server's certificate is checked against")
+	c.identity = readStore(s, "connection.ssl.keystore", "the client's certificate and key")
+	if (c.trust.isSet() || c.identity.isSet()) && !c.encrypted {
+		s.Warn(uriKey, "does not ask for TLS, so the key stores are not used; add tls=true")
+	}
+	version := s.OneOf("server.api.version", "", "The Stable API version to ask for.", []string{"1"}, connector.Rare())
+	strict := s.Bool("server.api.strict", false, "Have the server refuse what is outside that version.", connector.Rare())
+	deprecation := s.Bool("server.api.deprecation.errors", false, "Have the server refuse what that version deprecates.", connector.Rare())
+	if version != "" {
+		c.api = options.ServerAPI(options.ServerAPIVersion1).SetStrict(strict).SetDeprecationErrors(deprecation)
+	}
+	const noJava = "a Java class cannot run here; choose an authMechanism in connection.uri"
+	s.Unsupported("mongo.custom.auth.mechanism.enable", "false", noJava)
+	s.Ignored("mongo.custom.auth.mechanism.providerClass", noJava)
+	s.Ignored("provider", "it only labels the Java driver")
+	return c
+}
+
+// Class declares a key that names one of the Java connector's own classes, and
+// returns its name within the package.
+func Class(s *connector.Settings, key, fallback, doc, inPackage string, names []string) string {
+	if fallback != "" {
+		fallback = JavaPackage + inPackage + "." + fallback
+	}
+	doc = fmt.Sprintf("%s A class in %s%s: %s.", doc, JavaPackage, inPackage, strings.Join(names, ", "))
+	return connector.Parse(s, key, fallback, doc, func(class string) (string, error) { return ClassName(class, inPackage, names) })
+}
+
+// ClassName returns which of a package's classes is meant.
+func ClassName(class, inPackage string, names []string) (string, error) {
+	prefix := JavaPackage + inPackage + "."
+	if name, ok := strings.CutPrefix(class, prefix); ok && slices.Contains(names, name) {
+		return name, nil
+	}
+	return "", fmt.Errorf("a Java class of your own cannot run here; use %s followed by one of %s", prefix, strings.Join(names, ", "))
+}
+
+// Servers returns the scheme and hosts as they stand in a source's partition:
+// sorted, and without the login.
+func (c Connection) Servers() string { return c.servers }
+
+// Client is a connection pool for one task.
+type Client struct {
+	*mongo.Client
+	// WriteConcern is what the connection string asks for, or zero for the
+	// server's default. [Client.Run] does not add it to a command.
+	WriteConcern Value
+}
+
+// Connect returns a client, which dials when it is first used.
+func (c Connection) Connect() (*Client, error) {
+	settings := options.Client().SetAppName("millrace").SetServerSelectionTimeout(selectionTimeout).ApplyURI(c.uri)
+	if err := settings.Validate(); err != nil { // all but the DNS look-up was checked before
+		return nil, connector.Transient(fmt.Errorf("%s: %w", uriKey, err))
+	}
+	settings.ServerAPIOptions = c.api
+	if err := c.secure(settings.TLSConfig); err != nil {
+		return nil, err
+	}
+	var concern bson.D
+	if asked := settings.WriteConcern; asked != nil {
+		if asked.W != nil {
+			concern = append(concern, bson.E{Key: "w", Value: asked.W})
+		}
+		if asked.Journal != nil {
+			concern = append(concern, bson.E{Key: "j", Value: *asked.Journal})
+		}
+	}
+	if c.wTimeout > 0 {
+		concern = append(concern, bson.E{Key: "wtimeout", Value: c.wTimeout})
+	}
+	var client Client
+	if concern != nil {
+		document, err := bson.Marshal(concern)
+		if err != nil {
+			return nil, err
+		}
+		client.WriteConcern = Embed(document)
+	}
+	var err error
+	client.Client, err = mongo.Connect(settings)
+	return &client, err
+}
+
+// Run sends an encoded command to the primary, once, and returns the reply.
+func (c *Client) Run(ctx context.Context, database string, command []byte) (Value, error) {
+	reply, err := c.Database(database).RunCommand(ctx, bson.Raw(command)).Raw()
+	return Embed(reply), err
+}
+
+// Close ends the client's connections.
+func (c *Client) Close() error {
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	defer cancel()
+	return c.Disconnect(ctx)
+}

@@ -1,0 +1,192 @@
+package mongodb
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
+
+	"github.com/millrace/millrace/connector"
+	"github.com/millrace/millrace/internal/mongodb"
+)
+
+const (
+	// maxStatements is the server's limit on the writes in one command.
+	maxStatements = 100_000
+	// commandBytes leaves room below the server's 16 MiB for the command's own fields.
+	commandBytes = 15 << 20
+
+	codeDuplicateKey = 11000
+)
+
+// send writes ops in order, and marks each as done or bad.
+func (b *bulk) send(ctx context.Context, ops []operation) error {
+	// An ordered command stops at its first error and the rest is sent again.
+	// The window shrinks then, so that many bad records do not cost n² bytes.
+	window := maxStatements
+	for len(ops) > 0 {
+		sent := b.encode(ops[:min(window, len(ops))])
+		_, err := b.client.Run(ctx, b.namespace.Database, b.command)
+		failures, answered := errors.AsType[mongo.WriteException](err)
+		switch {
+		case err == nil:
+			b.done(sent)
+			ops, window = ops[len(sent):], min(2*window, maxStatements)
+		case answered && failures.WriteConcernError != nil:
+			// Nothing is safe yet: a failover may still undo it.
+			return mongodb.Classify(mongo.WriteException{WriteConcernError: failures.WriteConcernError, Labels: failures.Labels})
+		case answered:
+			settled, err := b.settle(ctx, ops, len(sent), failures.WriteErrors)
+			if err != nil {
+				return err
+			}
+			ops, window = ops[settled:], max(2*settled, worthACommand)
+		case !spoilsCommand(mongodb.Code(err)):
+			return mongodb.Classify(err)
+		case len(sent) > 1:
+			window = len(sent) / 2
+		default:
+			if err := b.reject(b.rules, ops[0].record, err); err != nil {
+				return err
+			}
+			ops = ops[1:]
+		}
+	}
+	return nil
+}
+
+// encode builds one command from the leading operations, and returns those.
+func (b *bulk) encode(ops []operation) []operation {
+	name, list := ops[0].command()
+	command, start := mongodb.Begin(b.command[:0])
+	command = bsoncore.AppendStringElement(command, name, b.namespace.Collection)
+	command = bsoncore.AppendBooleanElement(command, "ordered", b.rules.ordered)
+	if concern := b.client.WriteConcern; concern.Type != 0 {
+		command = mongodb.AppendField(command, "writeConcern", concern)
+	}
+	command, statements := mongodb.Begin(mongodb.AppendName(command, bsoncore.TypeArray, list))
+	for i := range ops {
+		op := &ops[i]
+		if next, _ := op.command(); i > 0 && (next != name || len(command)+len(op.filter)+len(op.body) > commandBytes) {
+			ops = ops[:i]
+			break
+		}
+		command = op.appendStatement(mongodb.AppendIndex(command, bsoncore.TypeEmbeddedDocument, i))
+	}
+	b.command = mongodb.End(mongodb.End(command, statements), start)
+	return ops
+}
+
+func (b *bulk) done(ops []operation) {
+	for i := range ops {
+		if !ops[i].partial {
+			b.batch.Done(ops[i].record)
+		}
+	}
+}
+
+// settle acts on the errors of single writes among the first n operations, and
+// returns how many of them need not be sent again.
+func (b *bulk) settle(ctx context.Context, ops []operation, n int, failures mongo.WriteErrors) (int, error) {
+	sent, next := ops[:n], 0
+	var upserts []operation
+	for _, failure := range failures {
+		if failure.Index < next || failure.Index >= len(sent) {
+			return 0, fmt.Errorf("MongoDB reported an error for write %d of %d: %w", failure.Index, len(sent), failure)
+		}
+		b.done(sent[next:failure.Index])
+		next = failure.Index + 1
+		switch op := &sent[failure.Index]; {
+		case !blamesDocument(failure.Code):
+			// Later writes stay pending even if they happened, so that they
+			// are made again after this one.
+			return 0, mongodb.Classify(mongo.WriteException{WriteErrors: mongo.WriteErrors{failure}})
+		case !op.asInsert:
+			if err := b.refuse(ctx, op, failure); err != nil {
+				return 0, err
+			}
+		case !b.rules.ordered:
+			upserts = append(upserts, *op)
+		case failure.Code == codeDuplicateKey:
+			asUpserts(ops[failure.Index:]) // a replay, in which the next ids exist too
+			return failure.Index, nil
+		default:
+			op.asInsert = false
+			return failure.Index, nil
+		}
+	}
+	if b.rules.ordered {
+		return next, nil
+	}
+	asUpserts(upserts)
+	if err := b.send(ctx, upserts); err != nil {
+		return 0, err
+	}
+	b.done(sent[next:])
+	return len(sent), nil
+}
+
+// refuse rejects an operation's record, unless it is an insert that had been made before.
+func (b *bulk) refuse(ctx context.Context, op *operation, failure mongo.WriteError) error {
+	if op.verb == insert && failure.Code == codeDuplicateKey {
+		stored, err := b.isStored(ctx, op, failure)
+		if stored {
+			b.batch.Done(op.record)
+		}
+		if stored || err != nil {
+			return err
+		}
+	}
+	details := "{}"
+	if failure.Details != nil {
+		details = string(mongodb.Relaxed.Append(nil, mongodb.Embed(failure.Details)))
+	}
+	// Readers of dead letters parse this form.
+	return b.reject(b.rules, op.record, fmt.Errorf("v=1, code=%d, message=%s, details=%s", failure.Code, failure.Message, details))
+}
+
+// isStored reports whether the collection holds exactly the document to insert,
+// as it does after a lost reply and in a replay.
+func (b *bulk) isStored(ctx context.Context, op *operation, failure mongo.WriteError) (bool, error) {
+	found, err := b.find(ctx, b.message.wrap("$eq", op.id()), 1, false)
+	if err = mongodb.Classify(err); connector.IsTransient(err) {
+		return false, err
+	} else if err != nil { // with no right to find, only the circumstances can tell
+		repeated := op.record.Memo != nil || op.novelty == positional
+		return repeated && strings.Contains(failure.Message, " index: _id_ "), nil
+	}
+	for _, document := range mongodb.Elements(found.Data) {
+		return bytes.Equal(document.Data, op.body), nil
+	}
+	return false, nil
+}
+
+// spoilsCommand reports whether a code means that one of the documents made the
+// server refuse the whole command.
+func spoilsCommand(code int) bool {
+	switch code {
+	case 15, 22, 378, 10334: // too deep, malformed, not conformant, too large
+		return true
+	default:
+		return false
+	}
+}
+
+// blamesDocument reports whether the error of a single write is that write's
+// own fault. Named codes count only if listed, so that an unknown state of the
+// server stops the task and loses nothing. Codes from 10000 are assertions
+// about the data, but for a few.
+func blamesDocument(code int) bool {
+	switch code {
+	case 2, 9, 14, 16, 28, 40, 52, 53, 54, 55, 56, 57, 61, 66, 121, 171, 241:
+		return true
+	case 13297: // the database exists in another letter case
+		return false
+	default:
+		return spoilsCommand(code) || code >= 10000 && !mongodb.IsOutage(code)
+	}
+}
