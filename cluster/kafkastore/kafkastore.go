@@ -34,8 +34,9 @@ type Config struct {
 	Group string
 	// Client holds the seed brokers and security settings.
 	Client []kgo.Opt
-	// EnsureTopic creates a topic of one partition unless it exists. It chooses the
-	// replication factor, and two in-sync replicas where there are three.
+	// EnsureTopic creates a topic of one partition, and refuses an existing one that
+	// is not compacted. It chooses the replication factor, and two in-sync replicas
+	// where there are three.
 	EnsureTopic func(ctx context.Context, name string, configs map[string]string) error
 	// Logger may be nil, to log nothing.
 	Logger *slog.Logger
@@ -127,32 +128,8 @@ func (s *Store) prepareTopic(ctx context.Context, cfg Config, topic string) erro
 		return err
 	}
 	// A new topic briefly has no leader, and a reader made then waits a second.
-	if _, err := endOffset(ctx, s.membership, topic); err != nil {
-		return err
-	}
-	return s.checkCompacted(ctx, topic)
-}
-
-// checkCompacted refuses a topic that someone else created to expire its records.
-// If the broker will not say, the topic is taken on trust.
-func (s *Store) checkCompacted(ctx context.Context, topic string) error {
-	req := kmsg.NewPtrDescribeConfigsRequest()
-	req.Resources = []kmsg.DescribeConfigsRequestResource{
-		{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic, ConfigNames: []string{"cleanup.policy"}},
-	}
-	resp, err := req.RequestWith(ctx, s.membership)
-	if err != nil {
-		s.log.Warn("could not check that a topic is compacted", "topic", topic, "error", err)
-		return nil
-	}
-	for _, resource := range resp.Resources {
-		for _, c := range resource.Configs {
-			if c.Name == "cleanup.policy" && c.Value != nil && *c.Value != "compact" {
-				return fmt.Errorf("its cleanup.policy is %q, under which Kafka would delete connectors: set it to compact", *c.Value)
-			}
-		}
-	}
-	return nil
+	_, err = endOffset(ctx, s.membership, topic)
+	return err
 }
 
 func (s *Store) newClient(options ...kgo.Opt) (*kgo.Client, error) {

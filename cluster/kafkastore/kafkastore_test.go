@@ -68,14 +68,6 @@ func TestStore(t *testing.T) {
 	storetest.Run(t, startBroker(t).open)
 }
 
-func TestATopicThatExpiresRecordsIsRefused(t *testing.T) {
-	b := startBroker(t)
-	check(t, b.ensureTopic(t.Context(), "millrace-g-state", map[string]string{"cleanup.policy": "delete"}))
-	if _, err := Open(t.Context(), b.config("g")); err == nil || !strings.Contains(err.Error(), "set it to compact") {
-		t.Fatalf("got %v, want advice on cleanup.policy", err)
-	}
-}
-
 func TestABrokerThatForbidsShortSessionsIsNamed(t *testing.T) {
 	store := startBroker(t, kfake.GroupMinSessionTimeout(10*time.Second)).open(t, "g")
 	_, err := store.Join(t.Context(), cluster.Member{}, func([]cluster.Member) {})
