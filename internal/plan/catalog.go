@@ -126,7 +126,6 @@ func (c *Catalog) Find(name string, types ...Type) (Entry, error) {
 func (c *Catalog) FindConnector(name string) (Entry, error) {
 	entry, err := c.Find(name, TypeSink, TypeSource)
 	if err != nil {
-		//nolint:staticcheck // The capital letter is Java's.
 		return Entry{}, fmt.Errorf("Failed to find any class that implements Connector and which name matches %.200s: %w", name, err)
 	}
 	return entry, nil

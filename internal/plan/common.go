@@ -59,7 +59,8 @@ func (r *reading) readForType(t Type) {
 // readCommon reads the keys that sinks and sources share, and returns the class.
 func (r *reading) readCommon() string {
 	s, p := r.settings.Group(groupCommon), &r.plan
-	p.Name = s.String("name", "", "The connector's name, unique in the cluster.", connector.Required())
+	s.String("name", "", "The connector's name, unique in the cluster.", connector.Required())
+	p.Name = p.Resolved["name"] // untrimmed, because offsets are stored under it
 	if strings.ContainsFunc(p.Name, unicode.IsControl) {
 		s.Fail("name", "may not contain control characters")
 	}

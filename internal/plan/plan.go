@@ -38,6 +38,14 @@ type Plan struct {
 	Reload   bool
 }
 
+// Config returns the sink's or the source's own settings.
+func (p *Plan) Config() any {
+	if p.Sink != nil {
+		return p.Sink.Config
+	}
+	return p.Source.Config
+}
+
 // Converter is a configured converter and the class that messages call it by.
 type Converter struct {
 	connector.Converter

@@ -1,0 +1,112 @@
+// Package api serves Kafka Connect's REST API and Millrace's additions to it, as
+// openapi.yaml describes them. It is a thin adapter over internal/control.
+package api
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/millrace/millrace/internal/control"
+)
+
+const shutdownTimeout = 5 * time.Second
+
+// Server is the bound listeners of one node.
+type Server struct {
+	settings  Settings
+	log       *slog.Logger
+	listeners []net.Listener // the ordinary ones, then those for /admin
+}
+
+// Listen binds every listener, so that a port in use is known before the node
+// joins its cluster. Connections wait until [Server.Serve].
+func Listen(settings Settings, log *slog.Logger) (*Server, error) {
+	server := &Server{settings: settings, log: log}
+	for _, l := range slices.Concat(settings.listeners, settings.adminListeners) {
+		bound, err := l.bind()
+		if err != nil {
+			server.Close()
+			return nil, fmt.Errorf("cannot listen on %s://%s: %w", l.scheme, l.address, err)
+		}
+		server.listeners = append(server.listeners, bound)
+	}
+	return server, nil
+}
+
+func (l listener) bind() (net.Listener, error) {
+	if l.scheme == "http" {
+		return net.Listen("tcp", l.address)
+	}
+	config, err := l.ssl.Server(os.ReadFile)
+	if err != nil {
+		return nil, err
+	}
+	config.ClientAuth = l.clientAuth
+	return tls.Listen("tcp", l.address, config)
+}
+
+// URLs returns the addresses of the ordinary listeners: their hosts as they
+// were given, and their ports as they were bound.
+func (s *Server) URLs() []string {
+	var urls []string
+	for i, l := range s.settings.listeners {
+		host, _, _ := net.SplitHostPort(l.address)
+		_, port, _ := net.SplitHostPort(s.listeners[i].Addr().String())
+		urls = append(urls, l.scheme+"://"+net.JoinHostPort(host, port))
+	}
+	return urls
+}
+
+// Close frees the listeners of a server that is not going to serve.
+func (s *Server) Close() {
+	for _, l := range s.listeners {
+		_ = l.Close()
+	}
+}
+
+// Serve answers requests until ctx ends, and then lets those in progress finish.
+func (s *Server) Serve(ctx context.Context, service *control.Service) error {
+	h := &handlers{service: service, settings: s.settings, log: s.log}
+	group, ctx := errgroup.WithContext(ctx)
+	for i, l := range s.listeners {
+		server := &http.Server{
+			ReadHeaderTimeout: 10 * time.Second,
+			ReadTimeout:       90 * time.Second, // also ends the request's context
+			WriteTimeout:      2 * time.Minute,
+			IdleTimeout:       2 * time.Minute,
+			MaxHeaderBytes:    64 << 10,
+			ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelDebug),
+		}
+		if i < len(s.settings.listeners) {
+			server.Handler = h.ordinary()
+		} else {
+			server.Handler = h.router(h.routeAdmin)
+		}
+		group.Go(func() error {
+			if err := server.Serve(l); !errors.Is(err, http.ErrServerClosed) {
+				return err
+			}
+			return nil
+		})
+		group.Go(func() error {
+			<-ctx.Done()
+			grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
+			defer cancel()
+			if server.Shutdown(grace) != nil {
+				return server.Close()
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}

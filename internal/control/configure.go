@@ -1,0 +1,137 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"strings"
+	"unicode"
+
+	"github.com/millrace/millrace/cluster"
+	"github.com/millrace/millrace/internal/plan"
+)
+
+const longestName = 1000
+
+// NewConnector is a request to create a connector.
+type NewConnector struct {
+	Name   string
+	Config map[string]string
+	// InitialState is RUNNING, PAUSED or STOPPED in any letter case; empty is RUNNING.
+	InitialState string
+}
+
+// Create makes a connector under a name that is not in use.
+func (s *Service) Create(ctx context.Context, request NewConnector) (Info, error) {
+	target, ok := map[string]cluster.Target{
+		"": cluster.TargetRunning, "RUNNING": cluster.TargetRunning, "PAUSED": cluster.TargetPaused, "STOPPED": cluster.TargetStopped,
+	}[strings.ToUpper(request.InitialState)]
+	if !ok {
+		return Info{}, refuse(ErrInvalid, "initial_state %.200q is not one of RUNNING, PAUSED and STOPPED", request.InitialState)
+	}
+	name := strings.TrimSpace(request.Name)
+	return s.configure(ctx, name,
+		func(map[string]string) (map[string]string, error) { return s.withSecrets(ctx, request.Config, nil) },
+		func(c *cluster.Connector) error {
+			if c.Exists() {
+				return refuse(ErrConflict, "Connector %s already exists", name)
+			}
+			c.Target = target
+			return nil
+		})
+}
+
+// Put creates a connector or replaces its config, and keeps its state. If the
+// config is the stored one, nothing is written and nothing restarts.
+func (s *Service) Put(ctx context.Context, name string, config map[string]string) (info Info, created bool, err error) {
+	info, err = s.configure(ctx, name,
+		func(stored map[string]string) (map[string]string, error) { return s.withSecrets(ctx, config, stored) },
+		func(c *cluster.Connector) error {
+			created = !c.Exists()
+			return nil
+		})
+	return info, created, err
+}
+
+// Patch changes some keys of a config, and removes those that are null.
+func (s *Service) Patch(ctx context.Context, name string, patch Flat) (Info, error) {
+	return s.configure(ctx, name, func(stored map[string]string) (map[string]string, error) {
+		if len(stored) == 0 {
+			return nil, noConnector(name)
+		}
+		// Patching what the caller can see holds a patch to the same rules as a PUT.
+		config := maps.Clone(s.shown(ctx, stored))
+		for key, value := range patch {
+			if delete(config, key); value != nil {
+				config[key] = *value
+			}
+		}
+		return s.withSecrets(ctx, config, stored)
+	}, func(*cluster.Connector) error { return nil })
+}
+
+// errOvertaken means that the stored config changed during validation.
+var errOvertaken = refusal{ErrConflict, "The connector was changed by another request"}
+
+// configure stores the config that derive makes from the stored one, which is
+// empty for a new connector. Validation may be slow, so it runs outside the
+// compare-and-set, and again if another write changes what derive gives.
+func (s *Service) configure(ctx context.Context, name string,
+	derive func(stored map[string]string) (map[string]string, error), admit func(*cluster.Connector) error,
+) (Info, error) {
+	named := func(stored map[string]string) (map[string]string, error) {
+		config, err := derive(stored)
+		if err != nil {
+			return nil, err
+		}
+		return withName(config, name)
+	}
+	for {
+		if err := s.catchUp(ctx); err != nil {
+			return Info{}, err
+		}
+		view, _ := s.config.Node.Connector(name)
+		config, err := named(view.Config)
+		if err != nil {
+			return Info{}, err
+		}
+		report := s.check(ctx, config)
+		if len(report.Problems) > 0 {
+			return Info{}, plan.Invalid(report.Problems)
+		}
+		err = s.write(ctx, name, func(ctx context.Context) (err error) {
+			view.Connector, err = s.config.Node.Update(ctx, name, func(c *cluster.Connector) error {
+				if again, err := named(c.Config); err != nil || !maps.Equal(again, config) {
+					return errOvertaken
+				}
+				c.Config = config
+				return admit(c)
+			})
+			return err
+		})
+		if errors.Is(err, errOvertaken) {
+			continue
+		}
+		if err != nil {
+			return Info{}, err
+		}
+		for _, warning := range report.Warnings {
+			s.config.Log.Warn(warning.Error(), "connector", name)
+		}
+		return s.info(ctx, view), nil
+	}
+}
+
+// withName adds the connector's name to a config that the caller may change.
+func withName(config map[string]string, name string) (map[string]string, error) {
+	switch given, ok := config["name"]; {
+	case strings.TrimSpace(name) == "":
+		return nil, refuse(ErrInvalid, "A connector needs a name: give it in the field name, beside config")
+	case len(name) > longestName || strings.ContainsFunc(name, unicode.IsControl) || strings.ToValidUTF8(name, "") != name:
+		return nil, refuse(ErrInvalid, "A connector's name is at most %d bytes of UTF-8, with no control characters", longestName)
+	case ok && given != name:
+		return nil, refuse(ErrInvalid, "Connector name configuration (%s) doesn't match connector name in the URL (%s)", given, name)
+	}
+	config["name"] = name
+	return config, nil
+}
