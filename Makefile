@@ -1,4 +1,4 @@
-.PHONY: build test lint e2e bench
+.PHONY: build test lint e2e soak bench
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/millrace ./cmd/millrace
@@ -13,6 +13,12 @@ lint:
 # Needs Java, Maven and micromamba: see docs/testing.md.
 e2e:
 	go test -tags e2e -count=1 -timeout 20m ./e2e/...
+
+# The seeded fault suite at length: about half an hour.
+SEED ?= $(shell date +%s)
+FAULTS ?= 200
+soak:
+	go test -tags e2e -count=1 -timeout 0 -v -run TestNothingIsLostUnderFaults ./e2e/faults -seed $(SEED) -faults $(FAULTS)
 
 # Flags go in ARGS; `make bench ARGS=-h` lists them.
 bench:

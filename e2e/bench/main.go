@@ -26,6 +26,12 @@ func measures() []measure {
 		{"rate", measureRate},
 		{"latency", measureLatency},
 		{"memory", measureMemory},
+		{"start", measureStart},
+		{"failover", measureFailover},
+		{"slow-failover", measureSlowFailover},
+		{"move", measureMove},
+		{"idle", measureIdle},
+		{"thousand", measureThousand},
 		{"profile", profile},
 	}
 }
@@ -35,6 +41,7 @@ type bench struct {
 	pipelines  []pipeline
 	scale      float64
 	repeats    int
+	alone      bool
 	warmUp     time.Duration
 	pluginPath []string
 	out        string
@@ -54,6 +61,7 @@ func main() {
 	chosenPipelines := flag.String("pipelines", names(pipelines(), pipelineName), "the pipelines to run")
 	flag.Float64Var(&b.scale, "scale", 1, "multiplies each pipeline's number of records")
 	flag.IntVar(&b.repeats, "repeats", 3, "runs of each side")
+	flag.BoolVar(&b.alone, "alone", false, "leave Kafka Connect out of the cluster's measures")
 	flag.DurationVar(&b.warmUp, "warm-up", 12*time.Second, "how long the JVM works before anything counts")
 	flag.StringVar(&b.out, "out", "bin", "directory for the chart and the profiles")
 	flag.Func("plugins", "a `directory` of further plugins for Kafka Connect, one folder each", func(dir string) error {
