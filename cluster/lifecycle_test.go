@@ -158,10 +158,10 @@ func TestOtherTasksWaitUntilTheFirstHasMetAnOffsetRequest(t *testing.T) {
 		})
 		w.wantEvents("start c/0 on a")
 		task := w.task()
-		if string(task.OffsetRequest) != `{"reset":true}` {
-			w.Fatalf("the request is %s", task.OffsetRequest)
+		if string(task.OffsetRequest()) != `{"reset":true}` {
+			w.Fatalf("the request is %s", task.OffsetRequest())
 		}
-		w.check(task.ClearOffsetRequest(w.Context()))
+		w.check(task.ClearOffsetRequest(w.Context(), task.OffsetRequest()))
 		settle()
 		w.wantEvents("start c/1 on a")
 	})

@@ -129,14 +129,13 @@ func (s *supervisor) runOnce(stop context.Context, r records, state State) {
 	s.report(func(t *taskReport) { *t = s.status })
 
 	task := &Task{
-		Connector:     s.id.Connector,
-		ID:            s.id.Task,
-		Type:          r.assignment.Type,
-		Config:        r.assignment.Config,
-		Overlay:       r.assignment.Tasks[s.id.Task].Overlay,
-		Unclean:       s.ended == endedUnclean,
-		OffsetRequest: r.connector.OffsetRequest,
-		supervisor:    s,
+		Connector:  s.id.Connector,
+		ID:         s.id.Task,
+		Type:       r.assignment.Type,
+		Config:     r.assignment.Config,
+		Overlay:    r.assignment.Tasks[s.id.Task].Overlay,
+		Unclean:    s.ended == endedUnclean,
+		supervisor: s,
 	}
 	started := time.Now()
 	cause, err := s.attend(stop, task)

@@ -20,10 +20,6 @@ type Task struct {
 	Config, Overlay map[string]string
 	// Unclean is true if the run before this one, on any node, did not stop cleanly.
 	Unclean bool
-	// OffsetRequest is the connector's pending request, or nil. Only task 0 is
-	// given it, and the others do not start until it has called
-	// [Task.ClearOffsetRequest].
-	OffsetRequest json.RawMessage
 
 	supervisor *supervisor
 	// over is set once Run has returned or been abandoned.
@@ -48,14 +44,24 @@ func (t *Task) Confirm(ctx context.Context) error {
 	return nil
 }
 
-// ClearOffsetRequest records that OffsetRequest has been carried out.
-func (t *Task) ClearOffsetRequest(ctx context.Context) error {
+// OffsetRequest returns the connector's pending request, or nil. While there is
+// one, no task but task 0 starts. Ask after [Task.Confirm], so as never to repeat
+// a request that has been cleared.
+func (t *Task) OffsetRequest() json.RawMessage {
+	if r := t.supervisor.session.mirror.records(t.Connector); r.matched() {
+		return r.connector.OffsetRequest
+	}
+	return nil
+}
+
+// ClearOffsetRequest records that request has been carried out.
+func (t *Task) ClearOffsetRequest(ctx context.Context, request json.RawMessage) error {
 	s := t.supervisor.session
 	return modify(ctx, s.Node, connectorPrefix+t.Connector, func(c *connectorRecord) (*connectorRecord, error) {
 		if r := (records{c, s.mirror.records(t.Connector).assignment}); !t.supervisor.holds(r) || !r.matched() {
 			return nil, ErrNotOwner
 		}
-		if bytes.Equal(c.OffsetRequest, t.OffsetRequest) {
+		if bytes.Equal(c.OffsetRequest, request) {
 			c.OffsetRequest = nil
 		}
 		return c, nil

@@ -48,11 +48,11 @@ func (o ownedOffsets) Load(ctx context.Context) error {
 	if err := o.task.Confirm(ctx); err != nil {
 		return storeError(err)
 	}
-	if request := o.task.OffsetRequest; request != nil {
+	if request := o.task.OffsetRequest(); request != nil {
 		if err := o.Apply(ctx, request); err != nil {
 			return err
 		}
-		if err := o.task.ClearOffsetRequest(ctx); err != nil {
+		if err := o.task.ClearOffsetRequest(ctx, request); err != nil {
 			return storeError(err)
 		}
 	}
