@@ -63,6 +63,12 @@ func InHashOrder(arena *connector.Arena, v connector.Value) connector.Value {
 		}
 		SortAsHashMap(fields, DefaultCapacity)
 		return connector.Map(fields)
+	case connector.KindPairs:
+		pairs := slices.Clone(v.Pairs())
+		for i := range pairs {
+			pairs[i].Value = InHashOrder(arena, pairs[i].Value)
+		}
+		return connector.Pairs(pairs)
 	default:
 		return v
 	}

@@ -3,7 +3,6 @@ package transform
 import (
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -24,6 +23,7 @@ func newCast(s *connector.Settings) editor {
 	spec := s.List("spec", "", "A list of field:type, or one type for the whole. A type is "+types+".", connector.Required())
 	t := &cast{defaults: readDefaults(s)}
 	t.schemas.derive = t.derive
+	kinds := map[string]connector.Kind{}
 	for _, entry := range spec {
 		name, typeName, named := strings.Cut(entry, ":")
 		if name = strings.TrimSpace(name); !named {
@@ -33,18 +33,21 @@ func newCast(s *connector.Settings) editor {
 		for kind > connector.KindNull && !strings.EqualFold(kind.String(), strings.TrimSpace(typeName)) {
 			kind--
 		}
-		switch i := slices.Index(t.names, name); {
+		switch {
 		case kind == connector.KindNull:
 			s.Fail("spec", "%q names no type; use %s", entry, types)
 		case !named && len(spec) > 1:
 			s.Fail("spec", "%q casts the whole, so it must be the only entry", entry)
 		case !named:
 			t.kinds = append(t.kinds, kind)
-		case i >= 0:
-			t.kinds[i] = kind
-		default:
-			t.names, t.kinds = append(t.names, name), append(t.kinds, kind)
+		case kinds[name] == connector.KindNull:
+			t.names = append(t.names, name)
 		}
+		kinds[name] = kind
+	}
+	t.names = inHashOrder(t.names)
+	for _, name := range t.names {
+		t.kinds = append(t.kinds, kinds[name])
 	}
 	return t
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/millrace/millrace/connector"
+	"github.com/millrace/millrace/internal/java"
 )
 
 func readDefaults(s *connector.Settings) bool {
@@ -19,6 +20,20 @@ func readNames(s *connector.Settings, key, doc string) []string {
 		s.Fail(key, "names %q twice", name)
 	}
 	return names
+}
+
+// inHashOrder returns names in the order in which Java visits them, and so adds
+// them to a key that lacks them.
+func inHashOrder(names []string) (sorted []string) {
+	fields := make([]connector.Field, len(names))
+	for i, name := range names {
+		fields[i].Name = name
+	}
+	java.SortAsHashMap(fields, java.DefaultCapacity)
+	for _, field := range fields {
+		sorted = append(sorted, field.Name)
+	}
+	return sorted
 }
 
 // requireText declares a key that must be given, but may be blank.
