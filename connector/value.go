@@ -15,11 +15,17 @@ const MaxDepth = 1000
 // that memory as read-only: to change a tree, build new nodes on the path to
 // the change. An accessor called on a value of another kind returns zero.
 type Value struct {
-	_     [0]func()      // == would compare addresses; use Equal
-	data  unsafe.Pointer // the first byte, item, field or pair
-	bits  uint64         // a scalar, or the number of elements at data
+	// The compiler keeps a struct in registers only if it has at most four
+	// fields. A fifth makes every reader and writer much slower.
+	reference
+	bits  uint64 // a scalar, or the number of elements at data
 	scale int32
 	kind  Kind
+}
+
+type reference struct {
+	_    [0]func()      // == would compare addresses; use Equal
+	data unsafe.Pointer // the first byte, item, field or pair
 }
 
 // Field is a member of a struct, or an entry of a map with string keys.
@@ -57,7 +63,7 @@ func Float64(f float64) Value { return Value{kind: KindFloat64, bits: math.Float
 
 // String returns a string. It must be valid UTF-8.
 func String(s string) Value {
-	return Value{kind: KindString, data: unsafe.Pointer(unsafe.StringData(s)), bits: uint64(len(s))}
+	return Value{kind: KindString, reference: reference{data: unsafe.Pointer(unsafe.StringData(s))}, bits: uint64(len(s))}
 }
 
 // Text returns a string that shares its memory with b, which must be valid
@@ -80,7 +86,7 @@ func Pairs(pairs []Pair) Value { return sequence(KindPairs, pairs) }
 func Struct(fields []Field) Value { return sequence(KindStruct, fields) }
 
 func sequence[T any](kind Kind, elements []T) Value {
-	return Value{kind: kind, data: unsafe.Pointer(unsafe.SliceData(elements)), bits: uint64(len(elements))}
+	return Value{kind: kind, reference: reference{data: unsafe.Pointer(unsafe.SliceData(elements))}, bits: uint64(len(elements))}
 }
 
 func elements[T any](v Value, rightKind bool) []T {

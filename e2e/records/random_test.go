@@ -71,8 +71,9 @@ func (d dice) text() string {
 	return quote(string(s))
 }
 
+// integer is never so low that, as a time, it would fall in Java's Julian calendar.
 func (d dice) integer(bits int) string {
-	return fmt.Sprint(int64(d.Uint64()) >> (64 - 1 - d.IntN(bits)))
+	return fmt.Sprint(max(int64(d.Uint64())>>(64-1-d.IntN(bits)), -1<<43))
 }
 
 func (d dice) float(bits int) string {

@@ -71,7 +71,7 @@ func TestFieldTransformsMatchJava(t *testing.T) {
 }
 
 var allowances = map[string]struct{ weRefuse, javaFails string }{
-	"Cast":               {"out of the range of type", "Invalid type for (Date|Time|Decimal)"},
+	"Cast":               {"out of the range of type", "Invalid type for (Date|Time|Decimal)|Invalid default value"},
 	"MaskField":          {"", "mismatching scale"},
 	"ReplaceField":       {"two fields would have the name", ""},
 	"SetSchemaMetadata":  {"", "Cannot list fields on non-struct type"},

@@ -21,11 +21,12 @@ type Regex struct {
 	source      string
 	groups      []string // the name of each group from 1, or ""
 	whole, part search
+	every       search // always backtracks: Go's engine skips an empty match that follows another match
 }
 
-// search returns the text before the first match, its groups from 0, and the
-// text after it; or nil.
-type search func(text string) ([]string, error)
+// search returns, for up to limit matches or for all if it is -1, the start and
+// end of each group from 0.
+type search func(text string, limit int) ([][]int, error)
 
 // CompileRegex reads a pattern in Java's syntax.
 func CompileRegex(pattern string) (*Regex, error) {
@@ -37,6 +38,9 @@ func CompileRegex(pattern string) (*Regex, error) {
 	if r.part, err = r.compile(translated); err != nil {
 		return nil, err
 	}
+	if r.every, err = r.backtrack(translated); err != nil {
+		return nil, err
+	}
 	if r.whole, err = r.compile(`\A(?:` + translated + `)\z`); err != nil {
 		return nil, err
 	}
@@ -45,39 +49,36 @@ func CompileRegex(pattern string) (*Regex, error) {
 
 func (r *Regex) compile(pattern string) (search, error) {
 	if linear, err := regexp.Compile(pattern); err == nil {
-		return func(text string) ([]string, error) { return cut(text, linear.FindStringSubmatchIndex(text)), nil }, nil
+		return func(text string, limit int) ([][]int, error) {
+			return linear.FindAllStringSubmatchIndex(text, limit), nil
+		}, nil
 	}
+	return r.backtrack(pattern)
+}
+
+func (r *Regex) backtrack(pattern string) (search, error) {
 	backtracking, err := regexp2.Compile(pattern, regexp2.RE2)
 	if err != nil {
 		return nil, fmt.Errorf("not a valid Java regular expression: %w", err)
 	}
 	backtracking.MatchTimeout = matchLimit
-	return func(text string) ([]string, error) {
+	return func(text string, limit int) (matches [][]int, err error) {
 		match, err := backtracking.FindStringMatch(text)
+		for ; match != nil; match, err = backtracking.FindNextMatch(match) {
+			var bounds []int
+			for _, group := range match.Groups() {
+				start, length := group.ByteRange()
+				bounds = append(bounds, start, start+length)
+			}
+			if matches = append(matches, bounds); len(matches) == limit {
+				break
+			}
+		}
 		if err != nil { // its message quotes the text, which may be a record's
 			return nil, fmt.Errorf("the regular expression %q backtracks too much to finish; simplify its nested repeats", r.source)
 		}
-		if match == nil {
-			return nil, nil
-		}
-		var bounds []int
-		for _, group := range match.Groups() {
-			start, length := group.ByteRange()
-			bounds = append(bounds, start, start+length)
-		}
-		return cut(text, bounds), nil
+		return matches, nil
 	}, nil
-}
-
-func cut(text string, bounds []int) []string {
-	if bounds == nil {
-		return nil
-	}
-	parts := append(make([]string, 0, len(bounds)/2+2), text[:bounds[0]])
-	for i := 0; i < len(bounds); i += 2 {
-		parts = append(parts, text[max(bounds[i], 0):max(bounds[i+1], 0)])
-	}
-	return append(parts, text[bounds[1]:])
 }
 
 // String returns the pattern as it was written.
@@ -85,14 +86,14 @@ func (r *Regex) String() string { return r.source }
 
 // Matches reports whether the pattern matches the whole of text.
 func (r *Regex) Matches(text string) (bool, error) {
-	parts, err := r.whole(text)
-	return parts != nil, err
+	matches, err := r.whole(text, 1)
+	return len(matches) > 0, err
 }
 
 // Find reports whether the pattern matches anywhere in text.
 func (r *Regex) Find(text string) (bool, error) {
-	parts, err := r.part(text)
-	return parts != nil, err
+	matches, err := r.part(text, 1)
+	return len(matches) > 0, err
 }
 
 // Replacement is the text that stands in for a match of one [Regex].
@@ -134,20 +135,32 @@ func (r *Regex) Replacement(template string) (*Replacement, error) {
 
 // ReplaceFirst returns text with the first match replaced.
 func (r *Replacement) ReplaceFirst(text string) (string, error) {
-	parts, err := r.regex.part(text)
-	if parts == nil {
+	return r.replace(text, r.regex.part, 1)
+}
+
+// ReplaceAll returns text with every match replaced.
+func (r *Replacement) ReplaceAll(text string) (string, error) {
+	return r.replace(text, r.regex.every, -1)
+}
+
+func (r *Replacement) replace(text string, find search, limit int) (string, error) {
+	matches, err := find(text, limit)
+	if len(matches) == 0 {
 		return text, err
 	}
 	var out strings.Builder
-	out.WriteString(parts[0])
-	for _, piece := range r.pieces {
-		out.WriteString(piece.literal)
-		if piece.group >= 0 {
-			out.WriteString(parts[1+piece.group])
+	copied := 0
+	for _, bounds := range matches {
+		out.WriteString(text[copied:bounds[0]])
+		for _, piece := range r.pieces {
+			out.WriteString(piece.literal)
+			if piece.group >= 0 && bounds[2*piece.group] >= 0 {
+				out.WriteString(text[bounds[2*piece.group]:bounds[2*piece.group+1]])
+			}
 		}
+		copied = bounds[1]
 	}
-	out.WriteString(parts[len(parts)-1])
-	return out.String(), nil
+	return out.String() + text[copied:], nil
 }
 
 // groupReference reads a name in brackets, or as many digits as still name a

@@ -217,10 +217,12 @@ func (r *Reader) name(at int) (string, int) {
 func (r *Reader) object(at, depth int) (connector.Value, int) {
 	first := len(r.fields)
 	for more := r.peek(at) != '}'; more; at, more = r.separator(at, '}') {
-		var field connector.Field
-		field.Name, at = r.name(at)
-		field.Value, at = r.value(at, depth)
-		r.fields = append(r.fields, field)
+		name, start := r.name(at)
+		v, end := r.value(start, depth)
+		// Set in place: a Field that is built first and then copied stalls the CPU.
+		r.fields = append(r.fields, connector.Field{})
+		field := &r.fields[len(r.fields)-1]
+		field.Name, field.Value, at = name, v, end
 	}
 	read := r.fields[first:]
 	if mayRepeat(read) {
