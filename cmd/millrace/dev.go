@@ -1,0 +1,109 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/millrace/millrace/internal/control"
+	"github.com/millrace/millrace/internal/dev"
+	"github.com/millrace/millrace/internal/worker"
+)
+
+type devOptions struct {
+	listen, kafkaListen, dataDir string
+	noDemo, reset                bool
+	overrides                    []string
+}
+
+func newDevCommand() *cobra.Command {
+	var options devOptions
+	command := &cobra.Command{
+		Use:   "dev [CONNECTOR_FILE...]",
+		Short: "Run a node with an embedded Kafka and a demo; not for production",
+		Long: `Run a node and an embedded Kafka in one process, for trying things out.
+
+Topics, connectors and offsets are kept in the data directory. Connectors may use
+files there and in the working directory.`,
+		RunE: options.run,
+	}
+	flags := command.Flags()
+	flags.StringVar(&options.listen, "listen", "127.0.0.1:8083", "the REST API's `address`")
+	flags.StringVar(&options.kafkaListen, "kafka-listen", "127.0.0.1:9092", "the embedded Kafka's `address`, on loopback")
+	flags.StringVar(&options.dataDir, "data-dir", ".millrace", "the `directory` that keeps the data")
+	flags.BoolVar(&options.noDemo, "no-demo", false, "do not create the demo pipeline")
+	flags.BoolVar(&options.reset, "reset", false, "first delete all topics, connectors and offsets in the data directory")
+	addSetFlag(command, &options.overrides)
+	return command
+}
+
+func (o *devOptions) run(command *cobra.Command, connectorFiles []string) error {
+	directory, err := dev.OpenDirectory(o.dataDir, o.reset)
+	if err != nil {
+		return err
+	}
+	defer directory.Close()
+	listener, err := listenOnLoopback("--kafka-listen", o.kafkaListen)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	n, err := configureNode(worker.Sources{Overrides: o.overrides, Defaults: map[string]string{
+		"bootstrap.servers":      listener.Addr().String(),
+		"group.id":               "dev",
+		"listeners":              "http://" + strings.TrimPrefix(o.listen, "http://"),
+		"millrace.files.allowed": ".," + directory.Path,
+		"millrace.log.level":     "WARN",
+	}}, connectorFiles, command.ErrOrStderr())
+	if err != nil {
+		return err
+	}
+	if !o.noDemo {
+		n.connectors = append(n.connectors, demo(directory.DemoFile())...)
+	}
+	broker, err := directory.StartKafka(listener)
+	if err != nil {
+		return err
+	}
+	defer broker.Close()
+	return n.run(command.Context(), func(url string) { o.greet(command.OutOrStdout(), url, listener.Addr().String(), directory) })
+}
+
+// demo returns a pipeline that makes up users and writes them to a file as JSON.
+func demo(file string) []control.NewConnector {
+	const text, json = "org.apache.kafka.connect.storage.StringConverter", "org.apache.kafka.connect.json.JsonConverter"
+	return []control.NewConnector{
+		{Name: "demo-users", Config: map[string]string{
+			"connector.class": "io.confluent.kafka.connect.datagen.DatagenConnector",
+			"kafka.topic":     "demo-users", "quickstart": "users", "max.interval": "1000",
+			"key.converter": text, "value.converter": json, "value.converter.schemas.enable": "false",
+		}},
+		{Name: "demo-file", Config: map[string]string{
+			"connector.class": "org.apache.kafka.connect.file.FileStreamSinkConnector",
+			"topics":          "demo-users", "file": file,
+			"key.converter": text, "value.converter": text,
+		}},
+	}
+}
+
+func (o *devOptions) greet(out io.Writer, url, kafka string, directory *dev.Directory) {
+	text := fmt.Sprintf(`Millrace is running with an embedded Kafka. This is for trying things out, not for production.
+
+  REST API  %s
+  Kafka     %s
+  Data      %s (--reset empties it)
+`, url, kafka, directory.Path)
+	if !o.noDemo {
+		text += fmt.Sprintf(`
+The demo writes made-up users to the topic demo-users, and from there to a file. In another terminal, try:
+
+  tail -f '%[2]s'
+  curl '%[1]s/connectors?expand=status&expand=health'
+  curl -X PUT %[1]s/connectors/demo-users/pause
+  curl %[1]s/connector-plugins
+`, url, directory.DemoFile())
+	}
+	_, _ = fmt.Fprintln(out, text+"\nPress Ctrl-C to stop.")
+}

@@ -1,0 +1,25 @@
+package main
+
+import (
+	"slices"
+
+	"github.com/millrace/millrace/connector"
+	"github.com/millrace/millrace/internal/convert"
+	"github.com/millrace/millrace/internal/transform"
+	filesink "github.com/millrace/millrace/sinks/file"
+	"github.com/millrace/millrace/sources/datagen"
+	filesource "github.com/millrace/millrace/sources/file"
+)
+
+// plugins is the one list of what configs can name.
+func plugins() []connector.Plugin {
+	return slices.Concat(
+		[]connector.Plugin{
+			datagen.Plugin(),
+			filesink.Plugin(),
+			filesource.Plugin(),
+		},
+		convert.Plugins(),
+		transform.Plugins(),
+	)
+}

@@ -1,0 +1,55 @@
+package main
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/pprof"
+	"os"
+	"time"
+)
+
+// heapFloor returns memory to keep in reach and never touch, so that it is never
+// resident. The collector runs when the heap has doubled, which for a small node
+// would be every few batches; this spaces the runs out at a fixed price, whereas
+// a high GOGC would multiply a large node's memory too.
+func heapFloor() []byte {
+	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
+		return nil
+	}
+	return make([]byte, 32<<20)
+}
+
+// listenOnLoopback is for services that have no authentication.
+func listenOnLoopback(flag, address string) (net.Listener, error) {
+	resolved, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", flag, err)
+	}
+	if resolved.IP == nil {
+		resolved.IP = net.IPv4(127, 0, 0, 1)
+	}
+	if !resolved.IP.IsLoopback() {
+		return nil, fmt.Errorf("%s: %s would be open to anyone on the network; use 127.0.0.1", flag, address)
+	}
+	listener, err := net.ListenTCP("tcp", resolved)
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another address with %s", err, flag)
+	}
+	return listener, nil
+}
+
+func serveProfiles(address string) (stop func(), err error) {
+	listener, err := listenOnLoopback("--profile-listen", address)
+	if err != nil {
+		return nil, err
+	}
+	// Not /debug/pprof/cmdline: --set may hold secrets.
+	routes := http.NewServeMux()
+	routes.HandleFunc("/debug/pprof/", pprof.Index)
+	routes.HandleFunc("/debug/pprof/profile", pprof.Profile)
+	routes.HandleFunc("/debug/pprof/trace", pprof.Trace)
+	server := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second}
+	go func() { _ = server.Serve(listener) }()
+	return func() { _ = server.Close() }, nil
+}

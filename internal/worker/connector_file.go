@@ -1,0 +1,77 @@
+package worker
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/millrace/millrace/internal/control"
+)
+
+// ReadConnector reads a connector file in any form that connect-standalone.sh
+// takes: properties, a flat JSON config, or the body of POST /connectors.
+func ReadConnector(path string) (control.NewConnector, error) {
+	content, err := readFile(path)
+	if err != nil {
+		return control.NewConnector{}, err
+	}
+	c, err := parseConnector(content)
+	if err != nil {
+		return c, fmt.Errorf("%s: %w", path, err)
+	}
+	return c, nil
+}
+
+func parseConnector(content []byte) (c control.NewConnector, err error) {
+	text, err := decode(content)
+	if err != nil {
+		return c, err
+	}
+	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
+		c, err = parseJSONConnector(text)
+	} else {
+		c.Config, err = parseProperties(text)
+	}
+	if err != nil {
+		return c, err
+	}
+	inner := strings.TrimSpace(c.Config["name"])
+	switch c.Name = cmp.Or(strings.TrimSpace(c.Name), inner); {
+	case c.Name == "":
+		return c, errors.New("the connector needs a name: add the key name")
+	case inner != "" && inner != c.Name:
+		return c, fmt.Errorf("the connector is named both %q and %q", c.Name, inner)
+	case strings.Contains(c.Name, "connector.class="):
+		return c, errors.New("name and connector.class share a line; give each key a line of its own")
+	}
+	c.Config["name"] = c.Name
+	return c, nil
+}
+
+func parseJSONConnector(text []byte) (c control.NewConnector, err error) {
+	repeats := jsontext.AllowDuplicateNames(true)
+	var members map[string]jsontext.Value
+	if err := json.Unmarshal(text, &members, repeats); err != nil {
+		return c, fmt.Errorf("it is not valid JSON: %w", err)
+	}
+	var request struct {
+		Name         string       `json:"name"`
+		Config       control.Flat `json:"config"`
+		InitialState string       `json:"initial_state"`
+	}
+	if members["config"].Kind() == '{' {
+		err = json.Unmarshal(text, &request, repeats, json.RejectUnknownMembers(true))
+	} else {
+		err = request.Config.UnmarshalJSON(text)
+	}
+	if err != nil {
+		return c, err
+	}
+	config, err := request.Config.Values()
+	return control.NewConnector{Name: request.Name, Config: config, InitialState: request.InitialState}, err
+}
