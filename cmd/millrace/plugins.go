@@ -5,8 +5,10 @@ import (
 
 	"github.com/millrace/millrace/connector"
 	"github.com/millrace/millrace/internal/convert"
+	"github.com/millrace/millrace/internal/convert/registry"
 	"github.com/millrace/millrace/internal/transform"
 	filesink "github.com/millrace/millrace/sinks/file"
+	mongosink "github.com/millrace/millrace/sinks/mongodb"
 	"github.com/millrace/millrace/sources/datagen"
 	filesource "github.com/millrace/millrace/sources/file"
 )
@@ -18,8 +20,10 @@ func plugins() []connector.Plugin {
 			datagen.Plugin(),
 			filesink.Plugin(),
 			filesource.Plugin(),
+			mongosink.Plugin(),
 		},
 		convert.Plugins(),
+		registry.Plugins(),
 		transform.Plugins(),
 	)
 }
