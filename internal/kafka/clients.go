@@ -162,8 +162,8 @@ func (c *Clients) reader(role Role, values map[string]string) keystore.ReadFile 
 		trusted = c.own
 	}
 	return func(path string) ([]byte, error) {
-		entry, _ := parseJAAS(trusted[jaasKey])
-		for _, settings := range []map[string]string{trusted, entry.options} {
+		options, _ := parseJAAS(trusted[jaasKey])
+		for _, settings := range []map[string]string{trusted, options} {
 			for key, value := range settings {
 				if pathIn(key, value) == path {
 					return os.ReadFile(path)

@@ -7,20 +7,14 @@ import (
 	"strings"
 )
 
-// jaas is the one entry of a sasl.jaas.config.
-type jaas struct {
-	module  string
-	options map[string]string
-}
-
 // jaasToken matches a comment, a quoted string, a word or any other character.
 var jaasToken = regexp.MustCompile(`(?s)/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[^\s=;"']+|\S`)
 
 var jaasEscape = regexp.MustCompile(`(?s)\\.`)
 
-// parseJAAS reads `Module required name="value" ...;`. Its errors never quote
+// parseJAAS returns the options in `Module required name="value" ...;`. Its errors never quote
 // the text, which holds a password.
-func parseJAAS(text string) (jaas, error) {
+func parseJAAS(text string) (map[string]string, error) {
 	malformed := errors.New(`write it as: LoginModuleClass required name="value" name="value";`)
 	tokens := slices.DeleteFunc(jaasToken.FindAllString(text, -1), func(token string) bool {
 		return strings.HasPrefix(token, "/*") || strings.HasPrefix(token, "//")
@@ -29,16 +23,16 @@ func parseJAAS(text string) (jaas, error) {
 		tokens = tokens[:len(tokens)-1]
 	}
 	if len(tokens)%3 != 2 || !slices.Contains([]string{"required", "requisite", "sufficient", "optional"}, strings.ToLower(tokens[1])) {
-		return jaas{}, malformed
+		return nil, malformed
 	}
-	entry := jaas{module: tokens[0], options: map[string]string{}}
+	options := map[string]string{}
 	for option := range slices.Chunk(tokens[2:], 3) {
 		if option[1] != "=" || slices.Contains([]string{"=", ";", `"`, "'"}, option[2]) {
-			return jaas{}, malformed
+			return nil, malformed
 		}
-		entry.options[unquote(option[0])] = unquote(option[2])
+		options[unquote(option[0])] = unquote(option[2])
 	}
-	return entry, nil
+	return options, nil
 }
 
 func unquote(token string) string {

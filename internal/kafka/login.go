@@ -42,15 +42,15 @@ type login struct {
 // readLogin declares the sasl.* keys, and checks that they are complete if used.
 func readLogin(s *connector.Settings, used bool) login {
 	rare := connector.Rare()
-	entry := connector.Parse(s, jaasKey, "", "The login, as a JAAS entry.", parseJAAS, connector.As(connector.TypePassword))
+	options := connector.Parse(s, jaasKey, "", "The login, as a JAAS entry.", parseJAAS, connector.As(connector.TypePassword))
 	l := login{
 		mechanism: s.OneOf(mechanismKey, "", "How to log in.", []string{"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", oauthBearer, mskIAM}),
-		options:   entry.options,
+		options:   options,
 		tokenURL:  s.String(tokenURLKey, "", "Where OAUTHBEARER gets its tokens: an http(s) URL, or a file: URL of a token.", rare),
 		clientID: cmp.Or(s.String("sasl.oauthbearer.client.credentials.client.id", "", "The OAuth client, in place of the JAAS option clientId.", rare),
-			entry.options["clientId"]),
-		clientSecret: cmp.Or(s.Secret(clientSecretKey, "The OAuth secret, in place of the JAAS option clientSecret.", rare), entry.options["clientSecret"]),
-		scope:        cmp.Or(s.String("sasl.oauthbearer.scope", "", "The OAuth scope, in place of the JAAS option scope.", rare), entry.options["scope"]),
+			options["clientId"]),
+		clientSecret: cmp.Or(s.Secret(clientSecretKey, "The OAuth secret, in place of the JAAS option clientSecret.", rare), options["clientSecret"]),
+		scope:        cmp.Or(s.String("sasl.oauthbearer.scope", "", "The OAuth scope, in place of the JAAS option scope.", rare), options["scope"]),
 	}
 	for _, key := range []string{"sasl.login.callback.handler.class", "sasl.client.callback.handler.class"} {
 		switch class := s.String(key, "", "Kafka's OAuth handler or one of MSK's IAM handlers; no other class can be loaded.", rare); {
@@ -145,8 +145,12 @@ func (l login) tokens(read keystore.ReadFile) (func() (string, error), error) {
 		token, err := source.Token()
 		if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 			// The body is left out: a connector's author chooses the URL, and reads the error.
-			return "", fmt.Errorf("it answered %s %.40s", refusal.Response.Status, refusal.ErrorCode)
-		} else if err != nil {
+			err = fmt.Errorf("it answered %s %.40s", refusal.Response.Status, refusal.ErrorCode)
+			if status := refusal.Response.StatusCode; status == http.StatusBadRequest || status == http.StatusUnauthorized {
+				err = connector.Permanent(fmt.Errorf("%w; check the client's id, secret and scope", err))
+			}
+		}
+		if err != nil {
 			return "", err
 		}
 		return token.AccessToken, nil
