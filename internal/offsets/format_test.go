@@ -28,10 +28,10 @@ func TestMapsComeBackExactly(t *testing.T) {
 
 func TestKeysAreWrittenAsJavaWritesThem(t *testing.T) {
 	for want, partition := range map[string]flat{
-		`["c",null]`:                          nil,
-		`["c",{}]`:                            {},
-		`["c",{"filename":"/a/<é>"}]`:         {"filename": "/a/<é>"},
-		`["c",{"protocol":"1","table":"t"}]`:  {"table": "t", "protocol": "1"},
+		`["c",null]`:                           nil,
+		`["c",{}]`:                             {},
+		`["c",{"filename":"/a/<é>"}]`:          {"filename": "/a/<é>"},
+		`["c",{"protocol":"1","table":"t"}]`:   {"table": "t", "protocol": "1"},
 		`["c",{"p":9007199254740993,"a":1.0}]`: {"a": 1.0, "p": int64(9007199254740993)}, // "p" hashes to bucket 0
 	} {
 		if got := recordKey("c", Key(partition)); got != want {

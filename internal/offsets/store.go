@@ -75,7 +75,7 @@ type Source struct {
 }
 
 // Open returns a connector's ledger, which is empty until [Ledger.Load].
-func (s *Store) Open(_ context.Context, source Source) (*Ledger, error) {
+func (s *Store) Open(source Source) (*Ledger, error) {
 	const brokers = "bootstrap.servers"
 	elsewhere := source.Producer[brokers] != s.clients.Own()[brokers]
 	if source.Topic == "" && source.ExactlyOnce && elsewhere {

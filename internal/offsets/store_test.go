@@ -216,9 +216,9 @@ func TestTheFileOutlivesItsNodeAndServesOneAtATime(t *testing.T) {
 
 func TestAFileThatCannotBeReadIsNeverAFreshStart(t *testing.T) {
 	for content, want := range map[string]string{
-		"\xac\xed\x00\x05sr":                           "millrace migrate move",
-		`{"format":2}`:                                 "format 2",
-		`{"format":1,"offs`:                            "damaged",
+		"\xac\xed\x00\x05sr": "millrace migrate move",
+		`{"format":2}`:       "format 2",
+		`{"format":1,"offs`:  "damaged",
 		`{"format":1,"offsets":[{"key":1,"value":{}}]}`: "damaged",
 	} {
 		path := filepath.Join(t.TempDir(), "offsets")

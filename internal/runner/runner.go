@@ -147,7 +147,7 @@ func (r *Runner) runSource(ctx context.Context, t *cluster.Task, spec task.Spec)
 	if spec.Producer, err = r.Clients.Producer(p.Producer, clientID("producer", t.Connector, t.ID)); err != nil {
 		return err
 	}
-	ledger, err := r.Offsets.Open(ctx, offsets.Source{
+	ledger, err := r.Offsets.Open(offsets.Source{
 		Connector: t.Connector, Topic: p.Source.OffsetsTopic, ExactlyOnce: p.Source.ExactlyOnce,
 		Consumer: p.Consumer, Producer: p.Producer, Admin: p.Admin,
 	})
