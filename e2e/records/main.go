@@ -65,7 +65,7 @@ func rows() []row {
 	convert("JsonConverter, 5 KB", plainJSON, large)
 	convert("JsonConverter, 300 B and schema", envelopes, typed)
 	convert("SimpleHeaderConverter, 2 headers", rawBytes, headed)
-	add("StringConverter, read and write", "all", text, small, nil)
+	convert("StringConverter, 300 B", text, small)
 	add("ByteArrayConverter, read and write", "all", rawBytes, small, nil)
 	for _, fixed := range fixedWidths {
 		add(fixed.name+", read and write", "all", class{"converters." + fixed.name}, batch(func(int) string { return "\x01abcdefg"[:fixed.width] }), nil)

@@ -23,13 +23,9 @@ type DatePattern struct {
 // element is a letter repeated count times, or literal text if letter is 0.
 type element struct {
 	letter  byte
+	numeric bool // written in digits
 	count   int
 	literal string
-}
-
-// numeric reports whether the element is written in digits.
-func (e element) numeric() bool {
-	return e.letter != 0 && !strings.Contains("GEazZX", string(rune(e.letter))) && (e.letter != 'M' || e.count < 3)
 }
 
 // CompileDatePattern reads a pattern such as yyyy-MM-dd'T'HH:mm:ss.SSSXXX.
@@ -51,7 +47,8 @@ func CompileDatePattern(pattern string) (*DatePattern, error) {
 			if c == 'X' && size > 3 {
 				return nil, errors.New("use X, XX or XXX for the offset")
 			}
-			next = element{letter: c, count: size}
+			words := strings.Contains("GEazZX", rest[:1]) || (c == 'M' || c == 'L') && size >= 3
+			next = element{letter: c, numeric: !words, count: size}
 		}
 		p.elements, rest = append(p.elements, next), rest[size:]
 	}
@@ -84,8 +81,11 @@ func (p *DatePattern) String() string { return p.source }
 func (p *DatePattern) Append(dst []byte, millis int64) []byte {
 	m := moment{Time: time.UnixMilli(millis).UTC()}
 	m.year, m.month, m.day = m.Date()
-	for _, e := range p.elements {
-		switch {
+	m.hour, m.minute, m.second = m.Clock()
+	for i := range p.elements {
+		switch e := &p.elements[i]; {
+		case len(e.literal) == 1:
+			dst = append(dst, e.literal[0])
 		case e.letter == 0:
 			dst = append(dst, e.literal...)
 		case e.letter == 'S':
@@ -95,7 +95,7 @@ func (p *DatePattern) Append(dst []byte, millis int64) []byte {
 			}
 		case (e.letter == 'y' || e.letter == 'Y') && e.count == 2:
 			dst = appendPadded(dst, m.number(e.letter)%100, 2)
-		case e.numeric():
+		case e.numeric:
 			dst = appendPadded(dst, m.number(e.letter), e.count)
 		default:
 			dst = append(dst, m.word(e)...)
@@ -105,6 +105,9 @@ func (p *DatePattern) Append(dst []byte, millis int64) []byte {
 }
 
 func appendPadded(dst []byte, n, width int) []byte {
+	if width == 2 && n < 100 {
+		return append(dst, byte('0'+n/10), byte('0'+n%10))
+	}
 	for rest := n / 10; width > 1; rest, width = rest/10, width-1 {
 		if rest == 0 {
 			dst = append(dst, '0')
@@ -113,11 +116,11 @@ func appendPadded(dst []byte, n, width int) []byte {
 	return strconv.AppendInt(dst, int64(n), 10)
 }
 
-// moment is a time with its date worked out once.
+// moment is a time with its fields worked out once.
 type moment struct {
 	time.Time
-	year, day int
-	month     time.Month
+	year, day, hour, minute, second int
+	month                           time.Month
 }
 
 // weekEnd returns the Saturday of the moment's week, which in the US decides
@@ -145,21 +148,21 @@ func (m *moment) number(letter byte) int {
 	case 'u':
 		return (int(m.Weekday())+6)%7 + 1
 	case 'H':
-		return m.Hour()
+		return m.hour
 	case 'k':
-		return (m.Hour()+23)%24 + 1
+		return (m.hour+23)%24 + 1
 	case 'K':
-		return m.Hour() % 12
+		return m.hour % 12
 	case 'h':
-		return (m.Hour()+11)%12 + 1
+		return (m.hour+11)%12 + 1
 	case 'm':
-		return m.Minute()
+		return m.minute
 	default:
-		return m.Second()
+		return m.second
 	}
 }
 
-func (m *moment) word(e element) string {
+func (m *moment) word(e *element) string {
 	shorten := func(name string) string {
 		if e.count < 4 {
 			return name[:3]
@@ -172,7 +175,7 @@ func (m *moment) word(e element) string {
 	case e.letter == 'E':
 		return shorten(m.Weekday().String())
 	case e.letter == 'a':
-		return halves[m.Hour()/12]
+		return halves[m.hour/12]
 	case e.letter == 'G':
 		return eras[min(max(m.year, 0), 1)]
 	case e.letter == 'Z':

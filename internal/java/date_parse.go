@@ -29,7 +29,7 @@ func (p *DatePattern) Parse(text string) (int64, error) {
 			r.rest, ok = strings.CutPrefix(r.rest, e.literal)
 		} else {
 			r.rest = strings.TrimLeft(r.rest, " \t")
-			ok = r.read(e, i+1 < len(p.elements) && p.elements[i+1].numeric())
+			ok = r.read(e, i+1 < len(p.elements) && p.elements[i+1].numeric)
 		}
 		if !ok {
 			return 0, fmt.Errorf("the text does not fit the pattern %q at byte %d", p.source, at)
@@ -40,7 +40,7 @@ func (p *DatePattern) Parse(text string) (int64, error) {
 
 // read takes one field. A number that abuts the next is as wide as its letters.
 func (r *reading) read(e element, abuts bool) bool {
-	if !e.numeric() {
+	if !e.numeric {
 		return r.readWord(e.letter)
 	}
 	width := 18

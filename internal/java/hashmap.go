@@ -55,8 +55,8 @@ func InHashOrder(arena *connector.Arena, v connector.Value) connector.Value {
 		return connector.Array(items)
 	case connector.KindMap, connector.KindStruct:
 		fields := arena.Fields(len(v.Fields()))
-		for i, field := range v.Fields() {
-			fields[i] = connector.Field{Name: field.Name, Value: InHashOrder(arena, field.Value)}
+		for i := range copy(fields, v.Fields()) {
+			fields[i].Value = InHashOrder(arena, fields[i].Value)
 		}
 		if v.Kind() == connector.KindStruct {
 			return connector.Struct(fields)

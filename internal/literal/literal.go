@@ -83,7 +83,7 @@ func (p *Parser) printsAs(v connector.Value, text string) bool {
 
 // parseNumber returns the narrowest number that prints as text.
 func (p *Parser) parseNumber(text string) (connector.Value, bool) {
-	if len(text) > java.MaxDigits || strings.Trim(text, "0123456789+-.E") != "" {
+	if len(text) > java.MaxDigits || strings.ContainsFunc(text, notInNumber) {
 		return connector.Value{}, false
 	}
 	if strings.Contains(text, ".") {
@@ -102,6 +102,10 @@ func (p *Parser) parseNumber(text string) (connector.Value, bool) {
 	}
 	v, err := java.ParseDecimal(text)
 	return v, err == nil && p.printsAs(v, text)
+}
+
+func notInNumber(r rune) bool {
+	return (r < '0' || r > '9') && r != '+' && r != '-' && r != '.' && r != 'E'
 }
 
 func parseTime(text string) (connector.Value, bool) {

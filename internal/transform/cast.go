@@ -45,7 +45,7 @@ func newCast(s *connector.Settings) editor {
 		}
 		kinds[name] = kind
 	}
-	t.names = inHashOrder(t.names)
+	t.names = inHashOrder(t.names, java.DefaultCapacity)
 	for _, name := range t.names {
 		t.kinds = append(t.kinds, kinds[name])
 	}

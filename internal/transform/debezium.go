@@ -166,7 +166,7 @@ func (t *unwrap) reshape(arena *connector.Arena, record *connector.Record, event
 	}
 	fields := copyFields(arena, record.Value, len(layout.fields), false)
 	for _, field := range layout.fields {
-		fields = append(fields, connector.Field{Name: field.Name, Value: field.in(event)})
+		fields = add(fields, field.Name, field.in(event))
 	}
 	if record.Value = withSchema(fields, schema); t.deleted {
 		return nil

@@ -22,14 +22,14 @@ func readNames(s *connector.Settings, key, doc string) []string {
 	return names
 }
 
-// inHashOrder returns names in the order in which Java visits them, and so adds
-// them to a key that lacks them.
-func inHashOrder(names []string) (sorted []string) {
+// inHashOrder returns names in the order in which Java visits them, and so puts
+// them into a key.
+func inHashOrder(names []string, capacity int) (sorted []string) {
 	fields := make([]connector.Field, len(names))
 	for i, name := range names {
 		fields[i].Name = name
 	}
-	java.SortAsHashMap(fields, java.DefaultCapacity)
+	java.SortAsHashMap(fields, capacity)
 	for _, field := range fields {
 		sorted = append(sorted, field.Name)
 	}
@@ -112,6 +112,15 @@ func copyFields(arena *connector.Arena, data connector.Data, room int, defaults 
 	return fields
 }
 
+// add appends a field within the room that fields has. It sets the members in
+// place, because a Field that is built first and then copied stalls the CPU.
+func add(fields []connector.Field, name string, v connector.Value) []connector.Field {
+	fields = fields[:len(fields)+1]
+	last := &fields[len(fields)-1]
+	last.Name, last.Value = name, v
+	return fields
+}
+
 // withSchema returns fields as a struct, or as a map if schema is nil.
 func withSchema(fields []connector.Field, schema *connector.Schema) connector.Data {
 	if schema == nil {
@@ -130,7 +139,7 @@ func rewrite(arena *connector.Arena, data *connector.Data, schema *connector.Sch
 	for which, name := range names {
 		switch i := indexOf(fields, name); {
 		case i < 0 && schema == nil:
-			fields = append(fields, connector.Field{Name: name})
+			fields = add(fields, name, connector.Value{})
 		case i >= 0 && !fields[i].Value.IsNull():
 			if fields[i].Value, err = change(which, fields[i].Value); err != nil {
 				return inField(name, err)

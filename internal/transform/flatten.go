@@ -3,6 +3,7 @@ package transform
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/millrace/millrace/connector"
 )
@@ -45,7 +46,7 @@ func (t *flatten) edit(arena *connector.Arena, _ *connector.Record, data *connec
 	}
 	if schema != nil {
 		fields := arena.Fields(len(schema.Fields))
-		fillLeaves(fields, data)
+		fillLeaves(fields, *data)
 		for i := range fields {
 			fields[i].Name = schema.Fields[i].Name
 		}
@@ -71,12 +72,13 @@ func (t *flatten) join(arena *connector.Arena, parent, child string) (string, er
 }
 
 func (t *flatten) flattenMap(arena *connector.Arena, parent string, fields []connector.Field) error {
-	for _, field := range fields {
+	for i := range fields {
+		field := &fields[i]
 		name, err := t.join(arena, parent, field.Name)
 		if err == nil && field.Value.Kind().HasFields() {
 			err = t.flattenMap(arena, name, field.Value.Fields())
 		} else {
-			t.leaves = append(t.leaves, connector.Field{Name: name, Value: field.Value})
+			t.leaves = add(slices.Grow(t.leaves, 1), name, field.Value)
 		}
 		if err != nil {
 			return err
@@ -115,14 +117,14 @@ func (t *flatten) flattenSchema(leaves []connector.SchemaField, parent string, s
 
 // fillLeaves sets the values of a struct's leaves, and returns the fields that
 // follow them. The leaves of a null struct stay null.
-func fillLeaves(leaves []connector.Field, data *connector.Data) []connector.Field {
+func fillLeaves(leaves []connector.Field, data connector.Data) []connector.Field {
 	for i, field := range data.Schema.Fields {
 		child, nested := connector.Data{Schema: field.Schema}, field.Schema.Kind == connector.KindStruct
 		if !data.IsNull() {
-			child = fieldAt(data, i, !nested)
+			child = fieldAt(&data, i, !nested)
 		}
 		if nested {
-			leaves = fillLeaves(leaves, &child)
+			leaves = fillLeaves(leaves, child)
 		} else {
 			leaves[0].Value, leaves = child.Value, leaves[1:]
 		}

@@ -97,7 +97,7 @@ func (t *insertField) edit(arena *connector.Arena, record *connector.Record, dat
 		case v.IsNull() && next.unavailable != nil && (schema != nil || connector.IsPermanent(next.unavailable)):
 			return next.unavailable
 		case schema != nil:
-			fields = append(fields, connector.Field{Name: next.Name, Value: v})
+			fields = add(fields, next.Name, v)
 		case v.Kind() == connector.KindTimestamp:
 			fields = put(fields, next.Name, connector.Int64(v.Int()))
 		case !v.IsNull():
@@ -113,5 +113,5 @@ func put(fields []connector.Field, name string, v connector.Value) []connector.F
 		fields[i].Value = v
 		return fields
 	}
-	return append(fields, connector.Field{Name: name, Value: v})
+	return add(fields, name, v)
 }

@@ -22,7 +22,7 @@ type maskType struct {
 
 func newMaskField(s *connector.Settings) editor {
 	return &maskField{
-		names:          inHashOrder(readNames(s, "fields", "The fields to mask.")),
+		names:          inHashOrder(readNames(s, "fields", "The fields to mask."), java.DefaultCapacity),
 		replacement:    s.String("replacement", "", "What strings and numbers become, in place of their type's zero."),
 		replacementKey: s.Key("replacement"),
 		defaults:       readDefaults(s),

@@ -82,18 +82,19 @@ func (t *hoistField) edit(arena *connector.Arena, _ *connector.Record, data *con
 		return fmt.Errorf("it found null where the schema requires a %s", data.Schema.Kind)
 	}
 	schema, err := t.schemas.of(data.Schema)
-	*data = withSchema(append(arena.Fields(1)[:0], connector.Field{Name: t.name, Value: data.Value}), schema)
+	*data = withSchema(add(arena.Fields(1)[:0], t.name, data.Value), schema)
 	return err
 }
 
 type valueToKey struct {
-	names    []string
-	defaults bool
-	schemas  derived
+	names, hashed []string // in the order of a struct, and of a map
+	defaults      bool
+	schemas       derived
 }
 
 func newValueToKey(s *connector.Settings) connector.Transform {
 	t := &valueToKey{names: readNames(s, "fields", "The fields of the value that make up the key."), defaults: readDefaults(s)}
+	t.hashed = inHashOrder(t.names, len(t.names))
 	t.schemas.derive = func(schema *connector.Schema) (*connector.Schema, error) {
 		key := &connector.Schema{Kind: connector.KindStruct}
 		for _, name := range t.names {
@@ -113,16 +114,16 @@ func (t *valueToKey) Apply(arena *connector.Arena, record *connector.Record) (bo
 	if err != nil {
 		return true, err
 	}
-	fields := arena.Fields(len(t.names))
-	for i, name := range t.names {
+	names, fields := t.names, arena.Fields(len(t.names))
+	if schema == nil {
+		names = t.hashed
+	}
+	for i, name := range names {
 		field, err := fieldOf(&record.Value, name, t.defaults)
 		if err != nil {
 			return true, err
 		}
-		fields[i] = connector.Field{Name: name, Value: java.InHashOrder(arena, field.Value)}
-	}
-	if schema == nil {
-		java.SortAsHashMap(fields, len(fields))
+		fields[i].Name, fields[i].Value = name, java.InHashOrder(arena, field.Value)
 	}
 	record.Key = withSchema(fields, schema)
 	return true, nil

@@ -10,7 +10,7 @@ import (
 // that drop some.
 type replaceField struct {
 	fates    map[string]fate
-	lengths  uint64 // a bit for the length of each name in fates, to spare most look-ups
+	sketch   uint64 // a bit for each name in fates, to spare most look-ups
 	only     bool   // fields with no fate are dropped
 	defaults bool
 	schemas  derived
@@ -60,14 +60,19 @@ func dropping(names []string, defaults bool) *replaceField {
 
 func (t *replaceField) decide(name string, f fate) {
 	t.fates[name] = f
-	t.lengths |= 1 << (len(name) % 64)
+	t.sketch |= sketchBit(name)
+}
+
+func sketchBit(name string) uint64 {
+	if name == "" {
+		return 1
+	}
+	return 1 << ((len(name)*7 + int(name[0])) & 63)
 }
 
 func (t *replaceField) fateOf(name string) fate {
-	if t.lengths>>(len(name)%64)&1 != 0 {
-		if f, ok := t.fates[name]; ok {
-			return f
-		}
+	if f, ok := t.fates[name]; ok {
+		return f
 	}
 	return fate{name, t.only}
 }
@@ -90,25 +95,31 @@ func (t *replaceField) edit(arena *connector.Arena, _ *connector.Record, data *c
 	if err != nil {
 		return err
 	}
-	fields, kept := copyFields(arena, *data, 0, t.defaults), 0
+	old := data.Fields()
+	fields := arena.Fields(len(old))[:0]
 	var room [8]int
 	renamed := room[:0]
-	for i := range fields {
-		f := t.fateOf(fields[i].Name)
+	for i := range old {
+		f := fate{old[i].Name, t.only}
+		if t.sketch&sketchBit(f.name) != 0 {
+			f = t.fateOf(f.name)
+		}
 		if f.drop {
 			continue
 		}
-		if schema == nil && f.name != fields[i].Name {
-			renamed = append(renamed, kept)
+		v := old[i].Value
+		if schema == nil && f.name != old[i].Name {
+			renamed = append(renamed, len(fields))
+		} else if v.IsNull() {
+			v = fieldAt(data, i, t.defaults).Value
 		}
-		fields[kept] = connector.Field{Name: f.name, Value: fields[i].Value}
-		kept++
+		fields = add(fields, f.name, v)
 	}
 	for _, i := range renamed {
-		if name := fields[i].Name; indexOf(fields[:i], name) >= 0 || indexOf(fields[i+1:kept], name) >= 0 {
+		if name := fields[i].Name; indexOf(fields[:i], name) >= 0 || indexOf(fields[i+1:], name) >= 0 {
 			return collision(name)
 		}
 	}
-	*data = withSchema(fields[:kept], schema)
+	*data = withSchema(fields, schema)
 	return nil
 }

@@ -1,0 +1,56 @@
+package jsonvalue_test
+
+import (
+	"math"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/millrace/millrace/connector"
+	"github.com/millrace/millrace/internal/jsonvalue"
+)
+
+func TestAppendWritesAsJacksonDoes(t *testing.T) {
+	v := connector.Array([]connector.Value{
+		connector.String("\"\\/\b\v\n\x7fé😀"), connector.Float64(math.NaN()), connector.Float32(1e7), connector.Bytes([]byte{255}),
+		connector.Decimal([]byte{4, 210}, 2), connector.Pairs([]connector.Pair{{Key: connector.Int32(1)}}), connector.Map(nil),
+	})
+	const want = `["\"\\/\b\u000B\n` + "\x7f" + `é\uD83D\uDE00","NaN",1.0E7,"/w==",12.34,[[1,null]],{}]`
+	if got := string(jsonvalue.Append(nil, v)); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func tree(depth int) *rapid.Generator[connector.Value] {
+	choices := []*rapid.Generator[connector.Value]{
+		rapid.Just(connector.Value{}),
+		rapid.Map(rapid.Bool(), connector.Bool),
+		rapid.Map(rapid.Int64(), connector.Int64),
+		rapid.Map(rapid.String(), connector.String),
+		rapid.Map(rapid.Float64().Filter(func(f float64) bool { return f != 0 }), connector.Float64),
+		rapid.Map(rapid.Int64Range(-1e15, 1e15), func(n int64) connector.Value { return connector.Float64(float64(n) / 1e9) }),
+	}
+	if depth > 0 {
+		inner := tree(depth - 1)
+		field := rapid.Custom(func(t *rapid.T) connector.Field {
+			return connector.Field{Name: rapid.String().Draw(t, "name"), Value: inner.Draw(t, "value")}
+		})
+		choices = append(choices,
+			rapid.Map(rapid.SliceOf(inner), connector.Array),
+			rapid.Map(rapid.SliceOfDistinct(field, func(f connector.Field) string { return f.Name }), connector.Map))
+	}
+	return rapid.OneOf(choices...)
+}
+
+func TestWhatIsWrittenReadsBackTheSame(t *testing.T) {
+	trees := rapid.Map(rapid.SliceOf(tree(3)), connector.Array)
+	rapid.Check(t, func(t *rapid.T) {
+		v := trees.Draw(t, "tree")
+		text := jsonvalue.Append(nil, v)
+		ours, err := read(string(text))
+		theirs, oracleErr := new(oracle).Read(&connector.Arena{}, text)
+		if !ours.Equal(v) || !theirs.Equal(v) {
+			t.Fatalf("%s read as %v, %v, and by jsontext as %v, %v", text, ours, err, theirs, oracleErr)
+		}
+	})
+}
