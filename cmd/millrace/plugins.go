@@ -11,6 +11,7 @@ import (
 	mongosink "github.com/millrace/millrace/sinks/mongodb"
 	"github.com/millrace/millrace/sources/datagen"
 	filesource "github.com/millrace/millrace/sources/file"
+	mongosource "github.com/millrace/millrace/sources/mongodb"
 )
 
 // plugins is the one list of what configs can name.
@@ -21,6 +22,7 @@ func plugins() []connector.Plugin {
 			filesink.Plugin(),
 			filesource.Plugin(),
 			mongosink.Plugin(),
+			mongosource.Plugin(),
 		},
 		convert.Plugins(),
 		registry.Plugins(),

@@ -60,7 +60,7 @@ func parseRegExps(text string) (renamer, error) {
 		for _, rule := range rules {
 			matches, err := rule.paths.Matches(path)
 			if matches {
-				name, err = rule.replacement.ReplaceFirst(name)
+				name, err = rule.replacement.ReplaceAll(name)
 			}
 			if err != nil {
 				return "", err
