@@ -164,7 +164,11 @@ func Output(t T, cmd *exec.Cmd) string {
 }
 
 func tail(text string) string {
-	const keep = 40
+	const keep = 30
 	lines := strings.Split(strings.TrimSpace(text), "\n")
-	return strings.Join(lines[max(0, len(lines)-keep):], "\n")
+	var end strings.Builder
+	for _, line := range lines[max(0, len(lines)-keep):] {
+		fmt.Fprintf(&end, "%.400s\n", line)
+	}
+	return end.String()
 }
