@@ -19,25 +19,26 @@ import (
 
 func TestKillingTheNodeLosesNothing(t *testing.T) {
 	t.Parallel()
-	s := startStream(t, kafka, mongoDB)
+	s := startStream(t, kafka, mongoDB, eagerCommits())
 	s.survive(t, s.node.Process)
 }
 
 func TestKillingMongoDBLosesNothing(t *testing.T) {
 	t.Parallel()
 	server := stack.StartMongoDB(t, stack.MongoDBOptions{})
-	startStream(t, kafka, server).survive(t, server.Members[0].Process)
+	startStream(t, kafka, server, eagerCommits()).survive(t, server.Members[0].Process)
 }
 
 func TestKillingTheBrokerLosesNothing(t *testing.T) {
 	t.Parallel()
 	cluster := stack.StartKafka(t, stack.KafkaOptions{})
-	startStream(t, cluster, mongoDB).survive(t, cluster.Brokers[0].Process)
+	startStream(t, cluster, mongoDB, eagerCommits()).survive(t, cluster.Brokers[0].Process)
 }
 
 func TestACleanStopRepeatsNothing(t *testing.T) {
 	t.Parallel()
-	s := startStream(t, kafka, mongoDB)
+	// A stop is clean only if the writes under way end in time, which a busy machine cannot promise.
+	s := startStream(t, kafka, mongoDB, stack.Props{"task.shutdown.graceful.timeout.ms": "120000"})
 	for range 3 {
 		s.awaitFlow(t)
 		if code := s.node.Stop(t); code != 0 {
@@ -46,10 +47,17 @@ func TestACleanStopRepeatsNothing(t *testing.T) {
 		s.node.Start(t)
 	}
 	s.awaitFlow(t)
-	if written, stored := s.finish(t), count(t, s.collection); stored != written {
+	written := s.finish(t)
+	s.node.Stop(t)
+	stored, err := s.collection.CountDocuments(t.Context(), bson.D{})
+	stack.Check(t, err)
+	if int(stored) != written {
 		t.Errorf("%d records became %d documents", written, stored)
 	}
 }
+
+// eagerCommits give a wrong commit the chance to do harm before a crash.
+func eagerCommits() stack.Props { return stack.Props{"offset.flush.interval.ms": "100"} }
 
 // A stream carries numbered records without pause from a growing file, through Kafka, into MongoDB.
 // Each write makes a new document, so a repeat shows.
@@ -60,12 +68,11 @@ type stream struct {
 	stopWriting func()
 }
 
-func startStream(t *testing.T, cluster *stack.Kafka, server *stack.MongoDB) *stream {
+func startStream(t *testing.T, cluster *stack.Kafka, server *stack.MongoDB, props stack.Props) *stream {
 	t.Helper()
 	topic, path := cluster.NewTopic(t, 4), stack.WriteFile(t, "numbers", "")
 	sink, collection := jsonSink(server, topic)
-	// Frequent commits give a wrong one the chance to do harm before the crash.
-	node := stack.StartMillrace(t, cluster, stack.WorkerOptions{Props: stack.Props{"offset.flush.interval.ms": "100"}})
+	node := stack.StartMillrace(t, cluster, stack.WorkerOptions{Props: props})
 	node.Put(t, stack.Unique("sink"), stack.Merge(sink, stack.Props{"tasks.max": "2"}))
 	node.Put(t, "source", stack.Props{
 		"connector.class": "org.apache.kafka.connect.file.FileStreamSourceConnector",

@@ -41,19 +41,16 @@ func jsonSink(server *stack.MongoDB, topic string) (stack.Props, *mongo.Collecti
 	}, collection
 }
 
-func count(t *testing.T, collection *mongo.Collection) int {
-	t.Helper()
-	n, err := collection.CountDocuments(t.Context(), bson.D{})
-	stack.Check(t, err)
-	return int(n)
-}
-
 func awaitDocuments(t *testing.T, collection *mongo.Collection, atLeast int) {
 	t.Helper()
 	stack.Eventually(t, func() error {
-		if n := count(t, collection); n < atLeast {
-			return fmt.Errorf("%s has %d of %d documents", collection.Name(), n, atLeast)
+		n, err := collection.EstimatedDocumentCount(t.Context())
+		if int(n) >= atLeast { // The estimate is cheap, but includes writes that are not yet visible.
+			n, err = collection.CountDocuments(t.Context(), bson.D{})
 		}
-		return nil
+		if err == nil && int(n) < atLeast {
+			err = fmt.Errorf("%s has %d of %d documents", collection.Name(), n, atLeast)
+		}
+		return err
 	})
 }
