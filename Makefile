@@ -1,4 +1,4 @@
-.PHONY: build test lint e2e soak bench
+.PHONY: build test lint e2e soak bench bench-records
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/millrace ./cmd/millrace
@@ -23,3 +23,7 @@ soak:
 # Flags go in ARGS; `make bench ARGS=-h` lists them.
 bench:
 	go run ./e2e/bench $(ARGS)
+
+# Times each converter and transform against Java's class.
+bench-records:
+	go run ./e2e/records $(ARGS)

@@ -151,7 +151,7 @@ public class Driver {
             return record == null ? null : out.encode(record);
         }
 
-        /** Returns the CPU time of one record in the best of three spans, by when the JIT is warm. */
+        /** Returns the CPU time of one record in the best of six spans, by when the JIT is warm. */
         double time(String stage, Wire[] records, long span) {
             SinkRecord[] decoded = java.util.Arrays.stream(records).map(in::decode).toArray(SinkRecord[]::new);
             IntFunction<Object> work = switch (stage) {
@@ -163,7 +163,7 @@ public class Driver {
             var system = (OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean();
             Object[] kept = new Object[records.length];
             double best = Double.MAX_VALUE;
-            for (int round = 0; round < 3; round++) {
+            for (int round = 0; round < 6; round++) {
                 long start = system.getProcessCpuTime(), end = System.nanoTime() + span, count = 0;
                 for (; System.nanoTime() < end; count += records.length) {
                     for (int i = 0; i < records.length; i++) {

@@ -69,13 +69,6 @@ func (c *comparison) run(j job) {
 	}
 }
 
-func (r reply) result(i int) result {
-	if r.Invalid != "" {
-		return result{Error: r.Invalid}
-	}
-	return r.Results[i]
-}
-
 func matches(pattern, message string) bool {
 	return pattern != "" && message != "" && regexp.MustCompile(pattern).MatchString(message)
 }

@@ -41,6 +41,14 @@ type reply struct {
 	Nanos   float64 // of CPU, for each record
 }
 
+// result returns what came of one record; with an invalid config, that error.
+func (r reply) result(i int) result {
+	if r.Invalid != "" {
+		return result{Error: r.Invalid}
+	}
+	return r.Results[i]
+}
+
 // result has neither member if the record was dropped.
 type result struct {
 	Record *wire

@@ -14,7 +14,7 @@ import (
 
 func main() {
 	only := flag.String("only", "", "time only the rows whose name contains this")
-	span := flag.Duration("span", 400*time.Millisecond, "the length of each of Java's three rounds")
+	span := flag.Duration("span", 250*time.Millisecond, "the length of each of Java's six rounds")
 	flag.Parse()
 	stack.Main(func(t stack.T) int {
 		java := startDriver(t, "-Xms256m", "-Xmx2g", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20", "-XX:MaxInlineLevel=15")

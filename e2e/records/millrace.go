@@ -124,7 +124,7 @@ func (p pipeline) time(t stack.T, j job) float64 {
 	best := math.Inf(1)
 	for range 3 {
 		start, count := cpuTime(t), 0
-		for end := time.Now().Add(j.Span / 6); time.Now().Before(end); count += len(decoded) {
+		for end := time.Now().Add(j.Span / 4); time.Now().Before(end); count += len(decoded) {
 			arena.Reset()
 			for i := range decoded {
 				if err := work(i); err != nil {
