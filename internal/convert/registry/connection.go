@@ -43,6 +43,9 @@ func readClient(s *connector.Settings) *client {
 		headers:        s.Within("request.header.").Rest(),
 		stores:         map[string]connector.File{},
 	}
+	for name := range c.headers {
+		s.Secret("request.header."+name, "A header to send to the registry.", rare)
+	}
 	loginKey := c.readLogin(s)
 	host := s.String("proxy.host", "", "An HTTP proxy to reach the registry through.", rare)
 	if port := s.Int("proxy.port", -1, "The proxy's port.", rare); host != "" && port > 0 {

@@ -112,15 +112,19 @@ func (f *field) isPacked(wire protowire.Type) bool {
 	return f.repeated && wire == protowire.BytesType && f.wire != protowire.BytesType && f.message == nil
 }
 
+// countPacked counts a last value that is cut short too, so that it gets read
+// and refused.
 func (f *field) countPacked(raw []byte) (count int) {
 	switch f.wire {
 	case protowire.Fixed32Type:
-		return len(raw) / 4
+		return (len(raw) + 3) / 4
 	case protowire.Fixed64Type:
-		return len(raw) / 8
+		return (len(raw) + 7) / 8
 	}
-	for _, b := range raw {
-		count += int(^b >> 7)
+	for i, b := range raw {
+		if b < 0x80 || i == len(raw)-1 {
+			count++
+		}
 	}
 	return count
 }
