@@ -66,7 +66,6 @@ func (r *flaky) awaitRetries(t *testing.T) {
 func put(t *testing.T, config ...stack.Props) string {
 	name := stack.Unique("registry")
 	node.Put(t, name, stack.Merge(config...))
-	t.Cleanup(func() { node.Delete(t, name) })
 	return name
 }
 

@@ -169,7 +169,7 @@ func (d *decoder) record(t *Type, depth int) connector.Value {
 	fields := d.arena.Fields(len(t.Fields))
 	for i := range fields {
 		f := &t.Fields[i]
-		fields[i] = connector.Field{Name: f.Name, Value: d.value(f.Type, depth)}
+		fields[i].Name, fields[i].Value = f.Name, d.value(f.Type, depth)
 		if d.err != nil {
 			d.err = fit.In(f.Name, d.err)
 			return connector.Value{}

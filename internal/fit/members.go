@@ -63,9 +63,11 @@ func (m *Matcher) Push(layout *Layout, d connector.Data) ([]Member, error) {
 	start := len(m.stack)
 	m.stack = slices.Grow(m.stack, len(layout.names))[:start+len(layout.names)]
 	members := m.stack[start:]
-	for i, f := range d.Fields() {
+	fields := d.Fields()
+	for i := range fields {
+		f := &fields[i]
 		if at, ok := m.Find(layout, f.Name, i); ok {
-			members[at] = Member{m.OrDefault(Child(d, i, f.Value)), true}
+			members[at].Data, members[at].Given = m.OrDefault(Child(d, i, f.Value)), true
 		} else if !f.Value.IsNull() {
 			m.Pop(members)
 			return nil, In(strings.Clone(f.Name), errUnknownField)

@@ -170,7 +170,7 @@ func (c compiler) record(t *avro.Type) (generator, error) {
 	return func(d *dice) connector.Value {
 		fields := d.arena.Fields(len(members))
 		for i, generate := range members {
-			fields[i] = connector.Field{Name: t.Fields[i].Name, Value: generate(d)}
+			fields[i].Name, fields[i].Value = t.Fields[i].Name, generate(d)
 		}
 		return connector.Struct(fields)
 	}, nil

@@ -3,7 +3,7 @@ package jsonschema
 import (
 	"errors"
 	"fmt"
-	"slices"
+	"strings"
 
 	"github.com/millrace/millrace/connector"
 	"github.com/millrace/millrace/internal/convert"
@@ -98,16 +98,13 @@ func (d *decoder) untyped(v connector.Value, depth int) (connector.Value, error)
 	case connector.KindArray:
 		return d.array(open, v.Items(), depth+1)
 	case connector.KindBytes: // the text of a number that is no int64
-		if text := connector.Text(v.Bytes()).Text(); !isWhole(v) {
+		text := connector.Text(v.Bytes()).Text()
+		if strings.ContainsAny(text, ".eE") {
 			return jsonvalue.ParseFloat(text, connector.KindFloat64)
 		}
-		return java.ParseDecimal(string(v.Bytes()))
+		return java.ParseDecimal(text)
 	}
 	return v, nil
-}
-
-func isWhole(number connector.Value) bool {
-	return !slices.ContainsFunc(number.Bytes(), func(b byte) bool { return b == '.' || b == 'e' || b == 'E' })
 }
 
 func (d *decoder) array(elem *node, given []connector.Value, depth int) (_ connector.Value, err error) {
@@ -141,7 +138,7 @@ func (d *decoder) entries(entry *node, given []connector.Value, depth int) (_ co
 func (d *decoder) object(n *node, given []connector.Field, depth int) (connector.Value, error) {
 	fields, err := d.declared(n)
 	for i := 0; i < len(given) && err == nil; i++ {
-		member := given[i]
+		member := &given[i]
 		at, declared := n.layout.Find(member.Name, i)
 		switch {
 		case declared && member.Value.IsNull() && !n.properties[at].nullable:
@@ -154,8 +151,9 @@ func (d *decoder) object(n *node, given []connector.Field, depth int) (connector
 			}
 		case d.drop:
 		case d.schemaless:
-			member.Value, err = d.value(open, member.Value, depth)
-			fields = append(fields, member)
+			extra := connector.Field{Name: member.Name}
+			extra.Value, err = d.value(open, member.Value, depth)
+			fields = append(fields, extra)
 		case !member.Value.IsNull():
 			err = errUndeclared
 		}
@@ -170,7 +168,7 @@ func (d *decoder) declared(n *node) ([]connector.Field, error) {
 	}
 	fields := d.arena.Fields(len(n.properties))
 	for i, p := range n.properties {
-		fields[i] = connector.Field{Name: p.name, Value: p.fallback}
+		fields[i].Name, fields[i].Value = p.name, p.fallback
 	}
 	return fields, nil
 }

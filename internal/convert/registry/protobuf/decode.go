@@ -153,7 +153,7 @@ func (m *message) gather(cells []cell, input []byte) error {
 			case c.field == f && f.message != nil:
 				c.raw = append(c.raw, t.raw...)
 			default:
-				*c = cell{f, t}
+				c.field, c.bits, c.raw = f, t.bits, t.raw
 			}
 		}
 		input = input[tagSize+size:]
@@ -197,7 +197,7 @@ func (d *decoder) message(m *message, input []byte, depth int) ([]connector.Fiel
 		if err != nil {
 			return nil, fit.In(slot.name, err)
 		}
-		fields[i] = connector.Field{Name: slot.name, Value: v}
+		fields[i].Name, fields[i].Value = slot.name, v
 	}
 	return fields, nil
 }

@@ -2,6 +2,7 @@ package protobuf
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"math/bits"
 	"slices"
@@ -53,6 +54,9 @@ func (f *field) fromParts(parts []connector.Field) (connector.Value, error) {
 		v := connector.Decimal(parts[0].Value.Bytes(), int32(n[2]))
 		if len(v.Bytes()) == 0 {
 			v = connector.Decimal([]byte{0}, v.Scale())
+		}
+		if max(n[2], -n[2]) > java.MaxDigits {
+			return v, fmt.Errorf("a decimal's scale is past the limit of %d", java.MaxDigits)
 		}
 		if f.scaled {
 			return fit.Decimal(v, f.scale)
