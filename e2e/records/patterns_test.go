@@ -64,7 +64,7 @@ func TestDatePatternsWriteAndReadAsInJava(t *testing.T) {
 	for range 200 {
 		times = append(times, fmt.Sprint(d.Int64N(1<<43)-1<<42))
 	}
-	for _, letters := range strings.Fields("G y yy yyy yyyyy M MM MMM MMMM L LLLL w ww W D DDD d dd F E EEEE u a H HH k K h hh m mm s ss SSS z zzzz Z X XXX " +
+	for letters := range strings.FieldsSeq("G y yy yyy yyyyy M MM MMM MMMM L LLLL w ww W D DDD d dd F E EEEE u a H HH k K h hh m mm s ss SSS z zzzz Z X XXX " +
 		"YYYY-ww YY'W'w 'o''clock' '' yyyy年 XXXX T 'open") {
 		c.run(convert(letters, "string", times...))
 	}

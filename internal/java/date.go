@@ -40,14 +40,14 @@ func CompileDatePattern(pattern string) (*DatePattern, error) {
 			quoted, rest = !quoted, rest[1:]
 			continue
 		case quoted || c|0x20 < 'a' || c|0x20 > 'z':
-		case !strings.Contains("GyYMLwWDdFEuaHkKhmsSzZX", rest[:1]):
+		case !strings.ContainsRune("GyYMLwWDdFEuaHkKhmsSzZX", rune(c)):
 			return nil, fmt.Errorf("%c is no letter of a SimpleDateFormat pattern; put literal text in single quotes, as in '%[1]c'", c)
 		default:
 			size = len(rest) - len(strings.TrimLeft(rest, rest[:1]))
 			if c == 'X' && size > 3 {
 				return nil, errors.New("use X, XX or XXX for the offset")
 			}
-			words := strings.Contains("GEazZX", rest[:1]) || (c == 'M' || c == 'L') && size >= 3
+			words := strings.ContainsRune("GEazZX", rune(c)) || (c == 'M' || c == 'L') && size >= 3
 			next = element{letter: c, numeric: !words, count: size}
 		}
 		p.elements, rest = append(p.elements, next), rest[size:]

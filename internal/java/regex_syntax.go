@@ -214,7 +214,7 @@ func (t *translator) escape() string {
 		return "(?:" + lastLineEnd + ")"
 	case t.take("R"):
 		return `(?:\r\n|[\v\f` + terminators + `])`
-	case t.rest != "" && strings.Contains("AzbBG", t.rest[:1]):
+	case t.rest != "" && strings.ContainsRune("AzbBG", rune(t.rest[0])):
 		return `(?:\` + string(t.next()) + ")"
 	case t.take("k") || t.rest != "" && isDigit(t.rest[0]) && t.rest[0] != '0':
 		var group int
