@@ -78,6 +78,9 @@ func (s *sinkTask) write(l *lane, batch *sinkBatch) error {
 	if err := s.settle(batch, failure); err != nil {
 		return err
 	}
+	if failure != nil && s.working.Err() != nil && !s.fenced() {
+		s.Task.Log.Warn("the stop cut a write short, so its records may be written twice; raise task.shutdown.graceful.timeout.ms to wait longer")
+	}
 	if failure != nil {
 		return fmt.Errorf("writing to the destination: %w", failure)
 	}

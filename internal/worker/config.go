@@ -173,7 +173,7 @@ func (c *Config) readConnectors(s *connector.Settings) {
 	c.TopicCreation = s.Bool("topic.creation.enable", true, "Whether sources may create topics by their topic.creation.* settings.")
 	c.TopicTracking = s.Bool("topic.tracking.enable", true, "Whether the API lists the topics that a connector has used.", connector.Rare())
 	c.TopicTrackingReset = s.Bool("topic.tracking.allow.reset", true, "Whether that list may be emptied.", connector.Rare())
-	c.StopTimeout = s.Millis("task.shutdown.graceful.timeout.ms", 10*time.Second, "How long a task may take to flush and stop.", connector.AtLeast(1))
+	c.StopTimeout = s.Millis("task.shutdown.graceful.timeout.ms", 20*time.Second, "How long a task may take to stop. A write that is under way gets half of it.", connector.AtLeast(1))
 }
 
 // declareIgnored declares the keys that users' worker files carry for the JVM's
