@@ -117,20 +117,20 @@ func TestAddedPartitionsAndNewTopicsAreRead(t *testing.T) {
 func TestAPartitionIsNotOrphanedWhenItsOwnerDiesWhileGivingItUp(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, nil)
-	name, topic := stack.Unique("sink"), kafka.NewTopic(t, 2)
+	name, topic := stack.Unique("sink"), kafka.NewTopic(t, 3)
 	other := kafka.Client(t, kgo.ConsumerGroup("connect-"+name), kgo.InstanceID("millrace-"+name+"-1"),
 		kgo.ConsumeTopics(kafka.NewTopic(t, 1)), kgo.HeartbeatInterval(200*time.Millisecond), kgo.DisableAutoCommit())
 	awaitGroup(t, name, 1, 1)
 	giver := c.startOnLink(2)
 	giver.Put(t, name, fileSink(filepath.Join(t.TempDir(), "output"), 1, "topics", topic))
-	awaitGroup(t, name, 2, 3)
+	awaitGroup(t, name, 2, 4)
 	c.start()
 	c.awaitSettled(name)
 
 	each(giver.toKafka, func(p *stack.Proxy) { p.Slow(700 * time.Millisecond) })
 	other.AddConsumeTopics(topic)
-	awaitGroup(t, name, 2, 2)
+	awaitGroup(t, name, 2, 3)
 	each(giver.toKafka, (*stack.Proxy).Cut)
 	giver.Kill()
-	stack.Within(t, soon, func() error { return groupHas(t, name, 2, 3) })
+	stack.Within(t, soon, func() error { return groupHas(t, name, 2, 4) })
 }
