@@ -28,6 +28,10 @@ const (
 	terminators = `\n\r` + "\u0085\u2028\u2029"
 	anything    = `(?s:.)`
 	lastLineEnd = `(?=(?:\r\n|[` + terminators + `])?\z)(?!(?<=\r)\n)`
+
+	// atomicEnd closes an atomic group with a test that always holds. Without it
+	// regexp2 rewrites (?>b+)? as (?>b*), which can no longer be skipped.
+	atomicEnd = `(?!\b\B))`
 )
 
 func translate(pattern string) (translated string, groups []string, err error) {
@@ -122,7 +126,7 @@ func (t *translator) sequence() string {
 		case repeat == nil:
 			out.WriteString(atom)
 		case repeat[2] == "+":
-			out.WriteString("(?>" + atom + repeat[1] + ")")
+			out.WriteString("(?>" + atom + repeat[1] + atomicEnd)
 		default:
 			out.WriteString(atom + repeat[0])
 		}
@@ -188,6 +192,9 @@ func (t *translator) group() string {
 		t.fail("a ( is never closed")
 	}
 	t.flags = outer
+	if opening == "(?>" {
+		return "(?>(?:" + inner + ")" + atomicEnd
+	}
 	return opening + inner + ")"
 }
 

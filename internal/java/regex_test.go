@@ -16,6 +16,7 @@ var patterns = [][3]string{
 	{`\p{Alpha}\h\u0041`, "x A", "é A"},
 	{`(?<n>a+)-\k<n>`, "aa-aa", "aa-a"},
 	{"a*+a|b", "b", "aa"},
+	{"(?>b+)?(?:b++)?ba", "ba", "bba"},
 	{`\Qa.b\E`, "a.b", "axb"},
 	{"(?x) a b # comment", "ab", "a b"},
 	{"a.", "a-", "a\r"},
