@@ -1,4 +1,4 @@
-.PHONY: build test lint e2e soak bench bench-records
+.PHONY: build test lint e2e soak bench bench-records docs
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/millrace ./cmd/millrace
@@ -19,6 +19,10 @@ SEED ?= $(shell date +%s)
 FAULTS ?= 200
 soak:
 	go test -tags e2e -count=1 -timeout 0 -v -run TestNothingIsLostUnderFaults ./e2e/faults -seed $(SEED) -faults $(FAULTS)
+
+# Writes docs/reference from the declarations of the settings.
+docs:
+	go test ./cmd/millrace -run TestReferencePagesAreCurrent -update
 
 # Flags go in ARGS; `make bench ARGS=-h` lists them.
 bench:

@@ -32,7 +32,7 @@ func (s *Service) Restart(ctx context.Context, name string, includeTasks, onlyFa
 		if onlyFailed && state.State != cluster.Failed {
 			return false
 		}
-		state.State, state.Trace = cluster.Restarting, ""
+		state.State = cluster.Restarting
 		return true
 	}
 	itself, anyTask := restarts(&status.Connector), false

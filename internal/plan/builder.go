@@ -2,6 +2,8 @@ package plan
 
 import (
 	"fmt"
+	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -97,7 +99,14 @@ func (b *Builder) resolve(config map[string]string) (resolved map[string]string,
 	if b.worker.Resolve == nil {
 		return config, nil, nil
 	}
-	return b.worker.Resolve(config)
+	// The name is shown everywhere and keys the offsets, so it stays as it is.
+	name, named := config["name"]
+	config = maps.Clone(config)
+	delete(config, "name")
+	if resolved, substituted, problems = b.worker.Resolve(config); named {
+		resolved["name"] = name
+	}
+	return resolved, substituted, problems
 }
 
 // Validate reads a config, and finds all of its mistakes in one pass. It
@@ -127,13 +136,18 @@ func (b *Builder) Validate(config map[string]string) Report {
 	return report
 }
 
-// hide takes secrets out of messages. A quoted value may be escaped or cut
-// short, so it is first swapped for the form in which the API shows it.
+// quotation is a value, or a part of one, as messages quote it.
+var quotation = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// hide takes secrets out of messages. What a message quotes of its own key may be
+// cut short or be one entry of a list, where [Scrub] would miss it: if the key
+// holds a secret, that is swapped for the value as the API shows it.
 func (r *reading) hide(problems []connector.Problem, config map[string]string) []connector.Problem {
-	quote := func(value string) string { return fmt.Sprintf("%.200q", strings.TrimSpace(value)) }
 	for i, p := range problems {
-		message := strings.ReplaceAll(p.Message, quote(r.plan.Resolved[p.Key]), quote(r.MaskValue(p.Key, config[p.Key])))
-		problems[i].Message = Scrub(message, r.plan.Secrets)
+		if shown, resolved := r.MaskValue(p.Key, config[p.Key]), r.plan.Resolved[p.Key]; shown != resolved {
+			p.Message = quotation.ReplaceAllLiteralString(p.Message, fmt.Sprintf("%.200q", shown))
+		}
+		problems[i].Message = Scrub(p.Message, r.plan.Secrets)
 	}
 	return problems
 }

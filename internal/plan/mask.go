@@ -18,6 +18,8 @@ var (
 	placeholder = regexp.MustCompile(`\$\{[^}:]*:[^}]*\}`)
 	// assignment finds name=value in query strings, JDBC URLs and JAAS text.
 	assignment = regexp.MustCompile(`([\w.-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|([^\s&;]*))`)
+	// property finds NAME:value in a list within one, as MongoDB's URIs have.
+	property = regexp.MustCompile(`([\w.-]+):([^,]*)`)
 	// portAndMore tells host:8080/a@b from user:password@host.
 	portAndMore = regexp.MustCompile(`^\d+[/?,;]`)
 )
@@ -115,6 +117,11 @@ func assignedSecrets(value string, offset int) []span {
 			spans = append(spans, span{offset + from, offset + to})
 		} else if offset == 0 {
 			spans = append(spans, assignedSecrets(value[from:to], from)...)
+			for _, m := range property.FindAllStringSubmatchIndex(value[from:to], -1) {
+				if looksSecret(value[from+m[2] : from+m[3]]) {
+					spans = append(spans, span{from + m[4], from + m[5]})
+				}
+			}
 		}
 	}
 	return spans
