@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -68,7 +67,7 @@ func (o *devOptions) run(command *cobra.Command, connectorFiles []string) error 
 		return err
 	}
 	defer broker.Close()
-	return n.run(command.Context(), func(url string) { o.greet(command.OutOrStdout(), url, listener.Addr().String(), directory) })
+	return n.run(command.Context(), func(url string) { command.Println(o.greeting(url, listener.Addr().String(), directory)) })
 }
 
 // demo returns a pipeline that makes up users and writes them to a file as JSON.
@@ -88,7 +87,7 @@ func demo(file string) []control.NewConnector {
 	}
 }
 
-func (o *devOptions) greet(out io.Writer, url, kafka string, directory *dev.Directory) {
+func (o *devOptions) greeting(url, kafka string, directory *dev.Directory) string {
 	text := fmt.Sprintf(`Millrace is running with an embedded Kafka. This is for trying things out, not for production.
 
   REST API  %s
@@ -105,5 +104,5 @@ The demo writes made-up users to the topic demo-users, and from there to a file.
   curl %[1]s/connector-plugins
 `, url, directory.DemoFile())
 	}
-	_, _ = fmt.Fprintln(out, text+"\nPress Ctrl-C to stop.")
+	return text + "\nPress Ctrl-C to stop."
 }

@@ -30,7 +30,8 @@ func newCommand() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(newServeCommand(), newDevCommand())
+	root.SetOut(os.Stdout)
+	root.AddCommand(newServeCommand(), newDevCommand(), newMigrateCommand())
 	return root
 }
 

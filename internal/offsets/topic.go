@@ -90,20 +90,19 @@ func (t *topic) catchUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	starts, err := t.admin.StartOffsets(ctx, t.name)
+	if err != nil {
+		return err
+	}
 	stale := time.Since(t.caughtUp) > rereadAfter
 	for p, end := range ends {
 		stale = stale || t.next[p.Partition] > end // the topic was made anew
 	}
 	if stale {
-		// In a topic whose first records were deleted, offset 0 does not exist.
-		starts, err := t.admin.StartOffsets(ctx, t.name)
-		if err != nil {
-			return err
-		}
 		t.table, t.next = table{}, map[int32]int64{}
-		for p, start := range starts {
-			t.next[p.Partition] = start
-		}
+	}
+	for p, start := range starts {
+		t.next[p.Partition] = max(t.next[p.Partition], start)
 	}
 	return t.readTo(ctx, ends)
 }

@@ -39,13 +39,11 @@ func Load(sources Sources) (values map[string]string, secrets []string, err erro
 			values[keyOfVariable(name)] = value
 		}
 	}
-	for _, override := range sources.Overrides {
-		key, value, ok := strings.Cut(override, "=")
-		if !ok {
-			return nil, nil, fmt.Errorf("--set %s: write it as key=value", override)
-		}
-		values[strings.TrimSpace(key)] = value
+	overrides, err := ParseOverrides(sources.Overrides)
+	if err != nil {
+		return nil, nil, err
 	}
+	maps.Copy(values, overrides)
 
 	s := connector.NewSettings(values, connector.Files{})
 	values, secrets, problems := readProviders(s, nil).Resolve(values)
@@ -68,4 +66,17 @@ func Invalid(problems []connector.Problem) error {
 		text += "\n  " + problem.Error()
 	}
 	return errors.New(text)
+}
+
+// ParseOverrides reads the values of --set flags.
+func ParseOverrides(flags []string) (map[string]string, error) {
+	overrides := map[string]string{}
+	for _, flag := range flags {
+		key, value, ok := strings.Cut(flag, "=")
+		if !ok {
+			return nil, fmt.Errorf("--set %s: write it as key=value", flag)
+		}
+		overrides[strings.TrimSpace(key)] = value
+	}
+	return overrides, nil
 }

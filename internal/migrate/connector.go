@@ -1,0 +1,126 @@
+package migrate
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+
+	"github.com/millrace/millrace/internal/offsets"
+)
+
+// remote is one connector's name on one cluster.
+type remote struct {
+	Cluster
+	name string
+}
+
+func (r remote) call(ctx context.Context, method, path string, body, result any) error {
+	return r.Cluster.call(ctx, method, "/connectors/"+url.PathEscape(r.name)+path, body, result)
+}
+
+type info struct {
+	Config map[string]string `json:"config"`
+	Type   string            `json:"type"`
+}
+
+type status struct {
+	Connector struct {
+		State  string `json:"state"`
+		Worker string `json:"worker_id"`
+	} `json:"connector"`
+	Tasks []json.RawMessage `json:"tasks"`
+}
+
+func (s status) stopped() bool { return s.Connector.State == "STOPPED" && len(s.Tasks) == 0 }
+
+// found is a connector that exists.
+type found struct {
+	info
+	status
+}
+
+// find returns nil if the connector does not exist.
+func (r remote) find(ctx context.Context) (f *found, err error) {
+	err = await(ctx, func(ctx context.Context) (bool, error) {
+		f = &found{}
+		if err := r.call(ctx, http.MethodGet, "", nil, &f.info); isNotFound(err) {
+			f = nil
+			return true, nil
+		} else if err != nil {
+			return true, err
+		}
+		// Kafka Connect has no status for a moment after a create.
+		err := r.call(ctx, http.MethodGet, "/status", nil, &f.status)
+		return !isNotFound(err), err
+	})
+	return f, err
+}
+
+func (r remote) awaitStopped(ctx context.Context) error {
+	return await(ctx, func(ctx context.Context) (bool, error) {
+		f, err := r.find(ctx)
+		if err != nil || f != nil && f.stopped() {
+			return true, err
+		}
+		return false, fmt.Errorf("the connector has not stopped at %s", r)
+	})
+}
+
+// position is passed on as it came: Kafka Connect makes a key of a partition's
+// members in the order given, and numbers must stay exact.
+type position struct {
+	Partition json.RawMessage `json:"partition"`
+	Offset    json.RawMessage `json:"offset"`
+}
+
+type positionList struct {
+	Offsets []position `json:"offsets"`
+}
+
+// positions holds a connector's offsets by the canonical text of their partitions.
+type positions map[string]canonicalPosition
+
+type canonicalPosition struct {
+	position
+	offset string
+}
+
+func (r remote) positions(ctx context.Context) (positions, error) {
+	var list positionList
+	if err := r.call(ctx, http.MethodGet, "/offsets", nil, &list); err != nil {
+		return nil, err
+	}
+	all := positions{}
+	for _, p := range list.Offsets {
+		partition, err := offsets.ParseMap(p.Partition)
+		if err != nil {
+			return nil, fmt.Errorf("the partition %s at %s: %w", p.Partition, r, err)
+		}
+		offset, err := offsets.ParseMap(p.Offset)
+		if err != nil {
+			return nil, fmt.Errorf("the offset of partition %s at %s: %w", p.Partition, r, err)
+		}
+		if offset != nil {
+			all[offsets.Key(partition)] = canonicalPosition{p, offsets.Key(offset)}
+		}
+	}
+	return all, nil
+}
+
+// changesTo returns what makes have equal to want. It deletes what is left over
+// from an earlier stay of the connector.
+func (have positions) changesTo(want positions) (changes []position) {
+	for key, p := range want {
+		if have[key].offset != p.offset {
+			changes = append(changes, p.position)
+		}
+	}
+	for key, p := range have {
+		if _, wanted := want[key]; !wanted {
+			changes = append(changes, position{Partition: p.Partition})
+		}
+	}
+	return changes
+}
