@@ -195,7 +195,9 @@ func TestATopicThatWasCompactedOrMadeAnewIsReadRight(t *testing.T) {
 	_, err := kadm.NewClient(f.producer()).DeleteTopic(t.Context(), "offsets")
 	check(t, err)
 	f.expect(ledger)
-	f.write(ledger, at("a", 3))
+	if err := ledger.Write(t.Context(), []connector.Position{at("a", 3)}); connector.IsTransient(err) {
+		f.write(ledger, at("a", 3))
+	}
 	f.expect(ledger, at("a", 3))
 }
 

@@ -118,6 +118,9 @@ func (t *topic) write(ctx context.Context, entries []entry) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case err := <-results:
+			if errors.Is(err, kerr.UnknownTopicID) {
+				t.producer.PurgeTopicsFromClient(t.name) // it was made anew; franz-go keeps to the old one
+			}
 			if err != nil {
 				return classify(fmt.Errorf("cannot write to offsets topic %s: %w", t.name, err))
 			}
