@@ -28,9 +28,7 @@ func TestAStandaloneNodeRunsItsFilesAndResumesAfterAStop(t *testing.T) {
 	appendTo(t, input, "two\n")
 	node.Start(t)
 	expectLines(t, output, "one", "two")
-	if !strings.Contains(node.Log(), "did you mean group.id?") {
-		t.Errorf("no hint in:\n%s", node.Log())
-	}
+	awaitLog(t, node, "did you mean group.id?")
 }
 
 func TestMistakesEndTheProcessBeforeItConnects(t *testing.T) {
@@ -49,12 +47,7 @@ func TestANodeThatWaitsForKafkaStopsCleanly(t *testing.T) {
 	t.Parallel()
 	node := stack.StartProcess(t, "millrace",
 		millrace(t, "serve", "--set", "bootstrap.servers="+stack.FreeAddr(t), "--set", "group.id=g", "--set", "listeners=http://127.0.0.1:0"), nil)
-	stack.Eventually(t, func() error {
-		if !strings.Contains(node.Log(), "waiting for Kafka") {
-			return fmt.Errorf("the log is %q", node.Log())
-		}
-		return nil
-	})
+	awaitLog(t, node, "waiting for Kafka")
 	if code := node.Stop(t); code != 0 {
 		t.Errorf("exit code %d", code)
 	}
@@ -66,6 +59,7 @@ func TestDevKeepsItsConnectorsAndRecordsThroughAKill(t *testing.T) {
 	args := []string{"dev", "--data-dir", data, "--listen", api.URL, "--kafka-listen", "127.0.0.1:0"}
 	node := stack.StartProcess(t, "millrace", millrace(t, args...), api.Healthy)
 	awaitContent(t, filepath.Join(data, "demo.txt"), func(content string) bool { return strings.Contains(content, `"userid":"User_`) })
+	awaitLog(t, node, "Ctrl-C")
 	for line := range strings.Lines(node.Log()) {
 		if words := strings.Fields(strings.ReplaceAll(line, "'", "")); len(words) > 0 && words[0] == "curl" {
 			method := map[bool]string{true: http.MethodPut, false: http.MethodGet}[strings.Contains(line, "-X PUT")]
@@ -89,4 +83,14 @@ func TestDevKeepsItsConnectorsAndRecordsThroughAKill(t *testing.T) {
 	if left := api.Must(t, http.MethodGet, "/connectors", nil).Body; strings.TrimSpace(left) != "[]" {
 		t.Errorf("after a reset: %s", left)
 	}
+}
+
+func awaitLog(t *testing.T, node *stack.Process, text string) {
+	t.Helper()
+	stack.Eventually(t, func() error {
+		if !strings.Contains(node.Log(), text) {
+			return fmt.Errorf("the log lacks %q", text)
+		}
+		return nil
+	})
 }

@@ -1,9 +1,12 @@
 package worker
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"unicode/utf8"
 
 	"github.com/magiconair/properties"
@@ -44,10 +47,24 @@ func parseProperties(content []byte) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The library misreads a line continued with CRLF, and escapes beyond U+FFFF.
+	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	text = backslashOrPair.ReplaceAllFunc(text, joinPair)
 	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
 	parsed, err := loader.LoadBytes(text)
 	if err != nil {
 		return nil, err
 	}
 	return parsed.Map(), nil
+}
+
+var backslashOrPair = regexp.MustCompile(`\\\\|\\u(?i:d[89ab][0-9a-f]{2})\\u(?i:d[c-f][0-9a-f]{2})`)
+
+// joinPair returns the character that two escaped surrogates stand for.
+func joinPair(match []byte) []byte {
+	var character string
+	if match[1] != 'u' || json.Unmarshal([]byte(`"`+string(match)+`"`), &character) != nil {
+		return match
+	}
+	return []byte(character)
 }
