@@ -4,6 +4,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -100,6 +101,25 @@ func TestMistakesNameTheirKey(t *testing.T) {
 	} {
 		if _, s := read(settings); len(s.Problems()) != 1 || !strings.Contains(s.Problems()[0].Error(), want) {
 			t.Errorf("got %v, want %q", s.Problems(), want)
+		}
+	}
+}
+
+func TestTheManualsExamplesAreValid(t *testing.T) {
+	for _, page := range []string{"configuration.md", "security.md"} {
+		text, err := os.ReadFile(filepath.Join("..", "..", "docs", page))
+		if err != nil {
+			t.Fatal(err)
+		}
+		examples := regexp.MustCompile("(?s)```properties\n(.*?)```").FindAllSubmatch(text, -1)
+		if len(examples) == 0 {
+			t.Errorf("%s has no example", page)
+		}
+		for _, example := range examples {
+			settings, err := parseProperties(example[1])
+			if _, s := read(settings); err != nil || len(s.Problems())+len(s.Unread()) > 0 {
+				t.Errorf("%s: %v, %v, %v in:\n%s", page, err, s.Problems(), s.Unread(), example[1])
+			}
 		}
 	}
 }
