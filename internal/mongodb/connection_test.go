@@ -1,0 +1,67 @@
+package mongodb
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+
+	"go.mongodb.org/mongo-driver/v2/mongo"
+
+	"github.com/millrace/millrace/connector"
+)
+
+func connection(uri string) (Connection, *connector.Settings) {
+	s := connector.NewSettings(map[string]string{uriKey: uri}, connector.Files{})
+	return ReadConnection(s, "mongodb://localhost"), s
+}
+
+func TestServersAreNamedAsInJavasPartitions(t *testing.T) {
+	for uri, want := range map[string]string{
+		"mongodb://b:27018,a/db?replicaSet=rs0":            "mongodb://a,b:27018",
+		"mongodb://user:p%40ss@a?w=1":                      "mongodb://a",
+		"mongodb+srv://u:p@db.invalid/?srvServiceName=own": "mongodb+srv://db.invalid",
+	} {
+		if c, s := connection(uri); c.Servers() != want || len(s.Problems()) > 0 {
+			t.Errorf("%s: got %s, %v", uri, c.Servers(), s.Problems())
+		}
+	}
+}
+
+func TestABadConnectionStringIsRefusedWithoutItsPassword(t *testing.T) {
+	for _, uri := range []string{
+		"http://u:secret@a", "mongodb://u:secret@", "mongodb://u:secret/x@a", "mongodb://u:secret?x@a", "mongodb://u:x@secret@a",
+		"mongodb://u:secret%zz@a", "mongodb://u:secret@a:port", "mongodb://u:secret@a/?authMechanism=GSSAPI", "mongodb://u:secret@a/?wtimeoutMS=x",
+	} {
+		if _, s := connection(uri); len(s.Problems()) != 1 || strings.Contains(s.Problems()[0].Message, "secret") {
+			t.Errorf("%s: %v", uri, s.Problems())
+		}
+	}
+}
+
+func TestTheConnectionStringCannotNameAFileToRead(t *testing.T) {
+	c, s := connection("mongodb://a/?tls=true&TLSCAFile=/missing;tls%43ertificateKeyFile=/missing")
+	if strings.Contains(c.uri, "missing") || len(s.Problems()) > 0 || len(s.Warnings()) != 1 {
+		t.Errorf("got %s, %v, %v", c.uri, s.Problems(), s.Warnings())
+	}
+}
+
+func TestOnlyOutagesAreTransient(t *testing.T) {
+	for _, test := range []struct {
+		err       error
+		transient bool
+	}{
+		{context.DeadlineExceeded, true},
+		{mongo.CommandError{Labels: []string{"NetworkError"}}, true},
+		{mongo.CommandError{Code: 10107}, true},
+		{mongo.CommandError{Code: 99999, Labels: []string{"RetryableWriteError"}}, true},
+		{mongo.WriteException{WriteConcernError: &mongo.WriteConcernError{Code: 64}}, true},
+		{mongo.WriteException{WriteConcernError: &mongo.WriteConcernError{Code: 100}}, false},
+		{fmt.Errorf("handshake: %w", mongo.CommandError{Code: 18, Labels: []string{"NetworkError"}}), false},
+		{mongo.CommandError{Code: 13}, false},
+	} {
+		if err := Classify(test.err); connector.IsTransient(err) != test.transient || connector.IsPermanent(err) {
+			t.Errorf("%#v became %v", test.err, err)
+		}
+	}
+}
