@@ -16,6 +16,9 @@ type pipeline struct {
 	example string
 	// tunings are tried on Java beside its defaults. Each must leave the same data.
 	tunings []tuning
+	// javaPlugin, if set, builds a plugin that Java needs, and returns its folder's parent and the
+	// settings that use it.
+	javaPlugin func(t stack.T) (path string, config stack.Props)
 
 	// A sink has record, which returns the i-th record of its topic. A source has fill, which stores
 	// n records where it will read them, and returns the settings that point there.

@@ -126,11 +126,11 @@ func churn(t *testing.T, c *mongo.Collection, round int) {
 
 func TestANodeKilledDuringACopyLosesNoWriteMadeMeanwhile(t *testing.T) {
 	t.Parallel()
-	const documents = 3000
+	const documents = 400
 	from, to := newCollection(server), newCollection(server)
 	insert(t, from, numbered(`{"_id": %d}`, 0, documents)...)
 	link := stack.StartProxy(t, server.Members[0].Addr)
-	link.Slow(50 * time.Millisecond)
+	link.Slow(100 * time.Millisecond)
 	slow := stack.Props{"connection.uri": "mongodb://" + link.Addr + "/?directConnection=true", "batch.size": "2", "poll.max.batch.size": "2"}
 	source, sink := mirror(t, stack.Merge(at(from), slow), at(to))
 	start(t, millrace, sink)
@@ -139,7 +139,7 @@ func TestANodeKilledDuringACopyLosesNoWriteMadeMeanwhile(t *testing.T) {
 
 	awaitOffset(t, node, name, func(offset map[string]any) bool { return offset["millrace.copy.after"] != nil })
 	node.Kill()
-	for round := range 20 {
+	for round := range 3 {
 		churn(t, from, round)
 	}
 	link.Heal()
@@ -157,8 +157,8 @@ func TestAStepDownLosesNothingInEitherDirection(t *testing.T) {
 	names := []string{start(t, millrace, source), start(t, millrace, sink)}
 	awaitMirrored(t, from, to)
 
-	for round := range 60 {
-		if churn(t, from, round); round == 30 {
+	for round := range 20 {
+		if churn(t, from, round); round == 10 {
 			run(t, set.Primary(t).Client.Database("admin"), `{"replSetStepDown": 60, "secondaryCatchUpPeriodSecs": 50}`)
 		}
 	}

@@ -56,7 +56,7 @@ func sinkConfig(layers ...stack.Props) stack.Props {
 }
 
 func sourceConfig(layers ...stack.Props) stack.Props {
-	return stack.Merge(stack.Props{"connector.class": java + "MongoSourceConnector"}, stack.Merge(layers...))
+	return stack.Merge(stack.Props{"connector.class": java + "MongoSourceConnector", "poll.await.time.ms": "500"}, stack.Merge(layers...))
 }
 
 // start creates a connector and returns its name.

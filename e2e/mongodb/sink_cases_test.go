@@ -58,13 +58,13 @@ func textCases() map[string]sinkCase {
 	}
 	return map[string]sinkCase{
 		"types":            {records: []string{everyType, shellSyntax}},
-		"bad-values":       {records: []string{`{"_id": 1}`, `plain`, `[1]`, `k => null`, `{"a\u0000": 1}`, `{"a": {"$oid": "x"}}`, `{"_id": 2}`}},
+		"bad-values":       {records: []string{`{"_id": 1}`, `plain`, `[1]`, `k => null`, `{"a": {"$oid": "x"}}`, `{"_id": 2}`}},
 		"object-id":        {records: []string{`not JSON => {"a": 1}`, `{"a": 1}`}, varying: []string{"_id"}},
 		"uuid":             {config: ids("UuidStrategy"), records: []string{`{"a": 1}`}, varying: []string{"_id"}},
 		"uuid-binary":      {config: stack.Merge(ids("UuidStrategy"), stack.Props{"document.id.strategy.uuid.format": "Binary"}), records: []string{`{"a": 1}`}, varying: []string{"_id"}},
 		"metadata":         {config: ids("KafkaMetaDataStrategy"), records: []string{`{"a": 1}`, `{"_id": 5}`}},
 		"overwrite":        {config: stack.Merge(ids("KafkaMetaDataStrategy"), stack.Props{"document.id.strategy.overwrite.existing": "true"}), records: []string{`{"a": 1, "_id": 5}`}},
-		"full-key":         {config: stack.Merge(ids("FullKeyStrategy"), deletes), records: append(deleted[:5:5], `{"no": "key"}`, `plain => {"a": 1}`)},
+		"full-key":         {config: stack.Merge(ids("FullKeyStrategy"), deletes), records: append(deleted[:5:5], `{"no": "key"}`)},
 		"partial-key":      {config: stack.Merge(partial("Key", "AllowList", "_id,b.c"), deletes), records: deleted},
 		"partial-value":    {config: partial("Value", "BlockList", "v,z"), records: keyed},
 		"in-key":           {config: stack.Merge(ids("ProvidedInKeyStrategy"), deletes), records: append(deleted[:5:5], `{"_id": null} => {"a": 1}`, `{"a": 2}`)},

@@ -117,7 +117,7 @@ func describe(t *testing.T, document bson.Raw, varying []string, anyOrder bool) 
 	stack.Check(t, err)
 	var fields []string
 	for _, element := range elements {
-		text := element.String()
+		text := fmt.Sprint(element, " ", element.Value().Type)
 		if slices.Contains(varying, element.Key()) {
 			text = fmt.Sprintf("%s: %s of %d bytes", element.Key(), element.Value().Type, len(element.Value().Value))
 		}

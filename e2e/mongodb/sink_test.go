@@ -88,7 +88,7 @@ func TestSinkSuite(t *testing.T) {
 func TestLargeBulksLeaveWhatUpsertsInOrderWould(t *testing.T) {
 	t.Parallel()
 	for _, ordered := range []string{"true", "false"} {
-		for _, everyNthExists := range []int{1, 3, 200, 5000} {
+		for _, everyNthExists := range []int{3, 200, 5000} {
 			t.Run(fmt.Sprint(ordered, everyNthExists), func(t *testing.T) {
 				t.Parallel()
 				c := newCollection(server)

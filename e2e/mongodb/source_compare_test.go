@@ -100,7 +100,9 @@ func TestSourcePublishesJavasBytes(t *testing.T) {
 					config[key] = topic
 				}
 				kafka.CreateTopic(t, topic, 1, nil)
-				published[i] = awaitPublished(t, worker, start(t, worker, config), topic, test.records)
+				name := start(t, worker, config)
+				published[i] = awaitPublished(t, worker, name, topic, test.records)
+				worker.Delete(t, name) // every stream that is open costs the server time on each write
 			}
 			for i, want := range published[0] {
 				if got := published[1][i]; got != want {
@@ -177,6 +179,7 @@ func TestEitherSideResumesTheOthersPosition(t *testing.T) {
 	awaitPublished(t, millrace, name, topic, 2)
 	name = takeOver(t, name, millrace, peer, config, func() { insert(t, c, `{"_id": 2}`) })
 	same(t, numbered(`{"_id": %[1]d} => {"_id": %[1]d}`, 0, 3), awaitPublished(t, peer, name, topic, 3))
+	peer.Delete(t, name)
 }
 
 func TestJavaTakesOverACopyByStartingItAgain(t *testing.T) {
@@ -192,6 +195,7 @@ func TestJavaTakesOverACopyByStartingItAgain(t *testing.T) {
 	stored.Offsets = append(stored.Offsets, storedOffset{r.position.Partition, r.position.Offset})
 	name := startAt(t, peer, sourceConfig(config), stored)
 	same(t, numbered(`{"_id": %[1]d} => {"_id": %[1]d}`, 0, 5), awaitPublished(t, peer, name, topic, 5))
+	peer.Delete(t, name)
 }
 
 func TestHeartbeatsLookLikeJavas(t *testing.T) {
@@ -201,7 +205,7 @@ func TestHeartbeatsLookLikeJavas(t *testing.T) {
 	var shapes [2]string
 	for i, worker := range []*stack.Worker{peer, millrace} {
 		topic := kafka.NewTopic(t, 1)
-		name := start(t, worker, sourceConfig(at(c), stack.Props{"heartbeat.interval.ms": "1", "heartbeat.topic.name": topic, "poll.await.time.ms": "200"}))
+		name := start(t, worker, sourceConfig(at(c), stack.Props{"heartbeat.interval.ms": "1", "heartbeat.topic.name": topic}))
 		beat := awaitPublished(t, worker, name, topic, 1)[0]
 		stored := awaitOffset(t, worker, name, func(offset map[string]any) bool { return offset["HEARTBEAT"] != nil })
 		shapes[i] = regexp.MustCompile(`82[0-9A-F]{20,}`).ReplaceAllString(fmt.Sprint(beat, stored), "TOKEN")

@@ -41,18 +41,13 @@ func TestTheTutorialsSourceAndLastSinkRunOnAnAvroWorker(t *testing.T) {
 	stack.Check(t, err)
 	registered, err := schemas.SchemaByID(t.Context(), id)
 	stack.Check(t, err)
-	var event struct {
-		ClusterTime  *time.Time `avro:"clusterTime"`
-		FullDocument *struct {
-			Name *string `avro:"name"`
-		} `avro:"fullDocument"`
-	}
+	var event map[string]any
 	_, err = avro.MustParse(registered.Schema).Decode(payload, &event)
 	stack.Check(t, err)
 	same(t, `{"_id": "59b99db4cfa9a34dcd7885b6"}`, string(record.Key))
-	same(t, "Ada", *event.FullDocument.Name)
-	if delay := record.Timestamp.Sub(*event.ClusterTime); delay < 0 || delay > stack.Patience {
-		t.Errorf("the event's time is %v, and the record's %v", event.ClusterTime, record.Timestamp)
+	same(t, "Ada", event["fullDocument"].(map[string]any)["name"])
+	if delay := record.Timestamp.Sub(event["clusterTime"].(time.Time)); delay < 0 || delay > stack.Patience {
+		t.Errorf("the event's time is %v, and the record's %v", event["clusterTime"], record.Timestamp)
 	}
 
 	// What the tutorial's ksqlDB table writes, with a windowed key that is not JSON.

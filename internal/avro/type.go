@@ -39,6 +39,8 @@ type Options struct {
 	KeepNulls  bool // a null is written as null though its schema has a default
 	// OptionalKeys makes an Avro map of a map with optional string keys.
 	OptionalKeys bool
+	// LaxNames accepts names that Avro does not allow, such as dotted paths.
+	LaxNames bool
 }
 
 func (o Options) scrubber() func(string) string {
@@ -114,9 +116,13 @@ type Schema struct {
 func Parse(text string, options Options, references ...string) (*Schema, error) {
 	var cache parser.SchemaCache
 	var parsed *parser.Schema
+	var rules []parser.SchemaOpt
+	if options.LaxNames {
+		rules = append(rules, parser.WithLaxNames(nil))
+	}
 	for _, text := range append(references[:len(references):len(references)], text) {
 		var err error
-		if parsed, err = cache.Parse(text); err != nil {
+		if parsed, err = cache.Parse(text, rules...); err != nil {
 			return nil, err
 		}
 	}

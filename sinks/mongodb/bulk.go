@@ -111,6 +111,9 @@ func (b *bulk) write(ctx context.Context, ops []operation) error {
 // the next attempt is a retry and which id was generated, if any.
 func remember(ops []operation) {
 	for i := range ops {
+		if ops[i].record == nil { // the place of one that was settled
+			continue
+		}
 		var id mongodb.Value
 		if ops[i].novelty == generated {
 			id = ops[i].id()

@@ -1,12 +1,14 @@
 package mongodb
 
 import (
+	"bytes"
 	"context"
 	"slices"
 	"unsafe"
 
 	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
+	"github.com/millrace/millrace/connector"
 	"github.com/millrace/millrace/internal/mongodb"
 )
 
@@ -62,7 +64,43 @@ func (b *bulk) chooseInserts(ctx context.Context, ops []operation, known *collec
 // lookUp marks the upserts whose ids are neither in the collection nor in an
 // earlier operation.
 func (b *bulk) lookUp(ctx context.Context, ops []operation) error {
-	ids, start := mongodb.Begin(b.message.kept.Buffer())
+	ops, err := b.find(ctx, ops, true)
+	defer clear(b.found)
+	if err = mongodb.Classify(err); connector.IsTransient(err) {
+		return err
+	}
+	// After any other error ops is empty: upserts need no right to find.
+	for i := range ops {
+		id := keyOf(ops[i].id())
+		if _, taken := b.found[id]; !taken {
+			ops[i].asInsert, b.found[id] = ops[i].insertable, nil
+		}
+	}
+	return nil
+}
+
+// markStored settles the leading inserts whose very documents the collection
+// holds, as it does after a lost reply and in a replay.
+func (b *bulk) markStored(ctx context.Context, ops []operation) error {
+	if other := slices.IndexFunc(ops, func(op operation) bool { return op.verb != insert }); other >= 0 {
+		ops = ops[:other]
+	}
+	ops, err := b.find(ctx, ops, false)
+	defer clear(b.found)
+	for i := range ops {
+		stored, ok := b.found[keyOf(ops[i].id())]
+		if ops[i].compared = ok; bytes.Equal(stored, ops[i].body) {
+			b.batch.Done(ops[i].record)
+		}
+	}
+	return err
+}
+
+// find fills b.found with the documents of the leading operations' ids, as far
+// as one reply holds them, and returns those operations. It asks the primary,
+// whatever the connection string prefers.
+func (b *bulk) find(ctx context.Context, ops []operation, onlyIDs bool) ([]operation, error) {
+	ids, start := mongodb.Begin(nil)
 	for i := range ops {
 		id := ops[i].id()
 		if id.Type == 0 || isQuery(id) || len(ids)+len(id.Data) > lookupBytes {
@@ -71,38 +109,24 @@ func (b *bulk) lookUp(ctx context.Context, ops []operation) error {
 		}
 		ids = append(mongodb.AppendIndex(ids, id.Type, i), id.Data...)
 	}
-	anyOf := b.message.wrap("$in", mongodb.Value{Type: bsoncore.TypeArray, Data: b.message.kept.Keep(mongodb.End(ids, start))})
-	found, err := b.find(ctx, anyOf, len(ops), true)
-	if mongodb.IsOutage(mongodb.Code(err)) || err != nil && mongodb.Code(err) == 0 {
-		return mongodb.Classify(err)
-	} else if err != nil {
-		return nil // upserts need no right to find, and report their own errors
-	}
-	defer clear(b.taken)
-	for _, document := range mongodb.Elements(found.Data) {
-		b.taken[keyOf(mongodb.Get(document, mongodb.ID))] = true
-	}
-	for i := range ops {
-		if id := keyOf(ops[i].id()); !b.taken[id] {
-			ops[i].asInsert, b.taken[id] = ops[i].insertable, true
-		}
-	}
-	return nil
-}
-
-// find returns an array of the documents whose _id meets the condition. It
-// asks the primary, whatever the connection string prefers.
-func (b *bulk) find(ctx context.Context, condition mongodb.Value, limit int, onlyIDs bool) (mongodb.Value, error) {
+	m := &b.message
+	anyOf := m.wrap("$in", mongodb.Value{Type: bsoncore.TypeArray, Data: mongodb.End(ids, start)})
 	command, start := mongodb.Begin(b.command[:0])
 	command = bsoncore.AppendStringElement(command, "find", b.namespace.Collection)
-	command = mongodb.AppendField(command, "filter", b.message.wrap(mongodb.ID, condition))
+	command = mongodb.AppendField(command, "filter", m.wrap(mongodb.ID, anyOf))
 	if onlyIDs {
-		command = mongodb.AppendField(command, "projection", b.message.wrap(mongodb.ID, b.message.number(bsoncore.TypeInt64, 1)))
+		command = mongodb.AppendField(command, "projection", m.wrap(mongodb.ID, m.number(bsoncore.TypeInt64, 1)))
 	}
-	command = bsoncore.AppendInt32Element(command, "batchSize", int32(limit))
+	command = bsoncore.AppendInt32Element(command, "batchSize", int32(len(ops)))
 	b.command = mongodb.End(bsoncore.AppendBooleanElement(command, "singleBatch", true), start)
 	reply, err := b.client.Run(ctx, b.namespace.Database, b.command)
-	return mongodb.Lookup(reply, "cursor.firstBatch"), err
+	if err != nil {
+		return nil, err
+	}
+	for _, document := range mongodb.Elements(mongodb.Lookup(reply, "cursor.firstBatch").Data) {
+		b.found[keyOf(mongodb.Get(document, mongodb.ID))] = document.Data
+	}
+	return ops, nil
 }
 
 // insertsFirst gathers the inserts at the front. Each is the first operation

@@ -42,6 +42,13 @@ type operation struct {
 	// insertable says that, if nothing has the _id, inserting the body leaves
 	// the same document as the upsert; asInsert, that it is sent that way.
 	insertable, asInsert bool
+	// compared says that an insert's body is known to differ from what is stored.
+	compared bool
+}
+
+func (op *operation) isSettled() bool {
+	outcome, _ := op.record.Outcome()
+	return outcome != connector.Pending
 }
 
 // byID returns an operation on the document with the given id. The fields are

@@ -1,10 +1,10 @@
 package mongodb
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -44,7 +44,8 @@ func (b *bulk) send(ctx context.Context, ops []operation) error {
 			if err != nil {
 				return err
 			}
-			ops, window = ops[settled:], max(2*settled, worthACommand)
+			ops = slices.DeleteFunc(ops[settled:], func(op operation) bool { return op.isSettled() })
+			window = max(2*settled, worthACommand)
 		case !spoilsCommand(mongodb.Code(err)):
 			return mongodb.Classify(err)
 		case len(sent) > 1:
@@ -106,7 +107,7 @@ func (b *bulk) settle(ctx context.Context, ops []operation, n int, failures mong
 			// are made again after this one.
 			return 0, mongodb.Classify(mongo.WriteException{WriteErrors: mongo.WriteErrors{failure}})
 		case !op.asInsert:
-			if err := b.refuse(ctx, op, failure); err != nil {
+			if err := b.refuse(ctx, ops[failure.Index:], failure); err != nil {
 				return 0, err
 			}
 		case !b.rules.ordered:
@@ -130,16 +131,22 @@ func (b *bulk) settle(ctx context.Context, ops []operation, n int, failures mong
 	return len(sent), nil
 }
 
-// refuse rejects an operation's record, unless it is an insert that had been made before.
-func (b *bulk) refuse(ctx context.Context, op *operation, failure mongo.WriteError) error {
-	if op.verb == insert && failure.Code == codeDuplicateKey {
-		stored, err := b.isStored(ctx, op, failure)
-		if stored {
-			b.batch.Done(op.record)
-		}
-		if stored || err != nil {
+// refuse rejects the first operation's record, unless it is an insert that had
+// been made before.
+func (b *bulk) refuse(ctx context.Context, ops []operation, failure mongo.WriteError) error {
+	op := &ops[0]
+	if op.verb == insert && failure.Code == codeDuplicateKey && !op.compared {
+		err := mongodb.Classify(b.markStored(ctx, ops))
+		if connector.IsTransient(err) {
 			return err
 		}
+		// With no right to find, only the circumstances can tell.
+		if err != nil && (op.record.Memo != nil || op.novelty == positional) && strings.Contains(failure.Message, " index: _id_ ") {
+			b.batch.Done(op.record)
+		}
+	}
+	if op.isSettled() {
+		return nil
 	}
 	details := "{}"
 	if failure.Details != nil {
@@ -147,22 +154,6 @@ func (b *bulk) refuse(ctx context.Context, op *operation, failure mongo.WriteErr
 	}
 	// Readers of dead letters parse this form.
 	return b.reject(b.rules, op.record, fmt.Errorf("v=1, code=%d, message=%s, details=%s", failure.Code, failure.Message, details))
-}
-
-// isStored reports whether the collection holds exactly the document to insert,
-// as it does after a lost reply and in a replay.
-func (b *bulk) isStored(ctx context.Context, op *operation, failure mongo.WriteError) (bool, error) {
-	found, err := b.find(ctx, b.message.wrap("$eq", op.id()), 1, false)
-	if err = mongodb.Classify(err); connector.IsTransient(err) {
-		return false, err
-	} else if err != nil { // with no right to find, only the circumstances can tell
-		repeated := op.record.Memo != nil || op.novelty == positional
-		return repeated && strings.Contains(failure.Message, " index: _id_ "), nil
-	}
-	for _, document := range mongodb.Elements(found.Data) {
-		return bytes.Equal(document.Data, op.body), nil
-	}
-	return false, nil
 }
 
 // spoilsCommand reports whether a code means that one of the documents made the

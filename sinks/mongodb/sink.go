@@ -37,7 +37,7 @@ type buffers struct {
 	message    message
 	operations []operation
 	command    []byte
-	taken      map[idKey]bool
+	found      map[idKey][]byte
 }
 
 // Limits implements [connector.Limiter].
@@ -61,7 +61,7 @@ const javaPoll = 500
 func (s *sink) Write(ctx context.Context, batch *connector.Batch) error {
 	memory, ok := s.spare.Get().(*buffers)
 	if !ok {
-		memory = &buffers{taken: map[idKey]bool{}}
+		memory = &buffers{found: map[idKey][]byte{}}
 	}
 	defer s.spare.Put(memory)
 	memory.operations, memory.message.now = memory.operations[:0], time.Now()
