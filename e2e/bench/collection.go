@@ -32,7 +32,7 @@ func collection(varying ...string) func(stack.T, *bench) destination {
 				}
 				return d
 			},
-			ceiling: func() float64 { return insertRate(t, newCollection(t, b), documents(t, c)) },
+			ceiling: func() float64 { return commandRate(t, newCollection(t, b), "insert", "documents", documents(t, c)) },
 		}
 	}
 }
@@ -81,12 +81,12 @@ func (b *bench) hashDocument(t stack.T, document bson.Raw, varying []string) (su
 	return sum
 }
 
-// insertRate times a bare loop of insert commands that are encoded beforehand.
-func insertRate(t stack.T, c *mongo.Collection, all []bson.Raw) float64 {
+// commandRate times a bare loop of write commands that are encoded beforehand.
+func commandRate(t stack.T, c *mongo.Collection, name, list string, all []bson.Raw) float64 {
 	const writers, commandBytes = 4, 1 << 20
 	var commands []bson.Raw
 	for batch := range slices.Chunk(all, commandBytes/len(all[0])+1) {
-		command, err := bson.Marshal(bson.D{{Key: "insert", Value: c.Name()}, {Key: "documents", Value: batch}})
+		command, err := bson.Marshal(bson.D{{Key: name, Value: c.Name()}, {Key: list, Value: batch}})
 		stack.Check(t, err)
 		commands = append(commands, command)
 	}

@@ -25,6 +25,7 @@ func measures() []measure {
 	return []measure{
 		{"rate", measureRate},
 		{"latency", measureLatency},
+		{"source-delay", measureSourceDelay},
 		{"memory", measureMemory},
 		{"start", measureStart},
 		{"failover", measureFailover},
@@ -130,6 +131,6 @@ func (b *bench) startMillrace(t stack.T, args ...string) *stack.Worker {
 	return stack.StartMillrace(t, b.broker(), stack.WorkerOptions{Args: args})
 }
 
-func (b *bench) startConnect(t stack.T) *stack.Worker {
-	return stack.StartConnect(t, b.broker(), stack.WorkerOptions{Benchmark: true, PluginPath: b.pluginPath})
+func (b *bench) startConnect(t stack.T, plugins ...string) *stack.Worker {
+	return stack.StartConnect(t, b.broker(), stack.WorkerOptions{Benchmark: true, PluginPath: slices.Concat(b.pluginPath, plugins)})
 }

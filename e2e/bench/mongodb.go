@@ -37,8 +37,8 @@ func mongoDBPipelines() []pipeline {
 		},
 		{
 			name: "mongodb-avro", title: "MongoDB sink from Avro (Java with a stand-in converter)", records: 200_000,
-			config: stack.Merge(mongoSink(), stack.Props{"value.converter": "io.confluent.connect.avro.AvroConverter"}),
- tunings: insertTunings(), javaPlugin: avroReader,
+			config:  stack.Merge(mongoSink(), stack.Props{"value.converter": "io.confluent.connect.avro.AvroConverter"}),
+			tunings: insertTunings(), javaPlugin: avroReader,
 			record: avroOrder(), into: collectionBesideRegistry,
 		},
 		{

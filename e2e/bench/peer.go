@@ -20,9 +20,16 @@ type trial struct {
 // bestJava starts Kafka Connect, warms it up and tries its settings. It returns the fastest, followed by
 // another if that is clearly cheaper in CPU.
 func (j job) bestJava(t stack.T) []trial {
-	worker := j.b.startConnect(t)
+	var plugins []string
+	var needed stack.Props
+	if j.javaPlugin != nil {
+		path, config := j.javaPlugin(t)
+		plugins, needed = []string{path}, config
+	}
+	worker := j.b.startConnect(t, plugins...)
 	var trials []trial
 	for _, settings := range append([]tuning{{name: "defaults"}}, j.tunings...) {
+		settings.config = stack.Merge(needed, settings.config)
 		trials = append(trials, trial{side: side{worker, settings}})
 	}
 	for i, start := 0, time.Now(); time.Since(start) < j.b.warmUp; i++ {

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"slices"
+
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/millrace/millrace/e2e/stack"
@@ -48,7 +50,7 @@ type destination struct {
 }
 
 func pipelines() []pipeline {
-	return []pipeline{
+	return slices.Concat([]pipeline{
 		{
 			name: "tutorial", title: "MongoDB tutorial's sink", records: 80_000,
 			example: "mongodb/sink.json", tunings: []tuning{tunedConsumer()},
@@ -79,7 +81,7 @@ func pipelines() []pipeline {
 			config: lines("FileStreamSourceConnector"), tunings: []tuning{tunedProducer()},
 			fill: fillFile(order(300)), into: topic,
 		},
-	}
+	}, mongoDBPipelines())
 }
 
 const (
