@@ -15,6 +15,8 @@ type sinkCase struct {
 	records []string
 	// varying are the fields of which only the type is compared.
 	varying []string
+	// anyOrder ignores the order of top-level fields, which an upsert takes from its filter at random.
+	anyOrder bool
 }
 
 func chain(classes ...string) stack.Props {
@@ -77,7 +79,7 @@ func textCases() map[string]sinkCase {
 		"timestamps":       {config: writes("UpdateOneTimestampsStrategy"), records: updates, varying: times},
 		"timestamps-new":   {config: stack.Merge(writes("UpdateOneTimestampsStrategy"), ids("KafkaMetaDataStrategy")), records: []string{`{"z": 1, "B": 2, "_j": 3}`}, varying: times},
 		"business-replace": {config: stack.Merge(writes("ReplaceOneBusinessKeyStrategy"), partial("Value", "AllowList", "shop.n,item")), records: business, varying: []string{"_id"}},
-		"business-update":  {config: stack.Merge(writes("UpdateOneBusinessKeyTimestampStrategy"), partial("Value", "AllowList", "shop.n,item")), records: business, varying: append(times, "_id")},
+		"business-update":  {config: stack.Merge(writes("UpdateOneBusinessKeyTimestampStrategy"), partial("Value", "AllowList", "shop.n,item")), records: business, varying: append(times, "_id"), anyOrder: true},
 		"business-delete":  {config: stack.Merge(writes("DeleteOneBusinessKeyStrategy"), partial("Value", "AllowList", "seed")), records: []string{`{"seed": 2, "v": 1}`}},
 		"business-tombstone": {
 			config: stack.Merge(writes("ReplaceOneBusinessKeyStrategy"), partial("Key", "AllowList", "shop.n"), deletes,

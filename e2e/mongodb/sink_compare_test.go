@@ -90,7 +90,7 @@ func sinkOutcome(t *testing.T, database *mongo.Database, deadLetters string, cas
 	for _, collection := range collections {
 		topic, _, _ := strings.Cut(collection.Name, ".")
 		for _, document := range read(t, database.Collection(collection.Name)) {
-			text := describe(t, document, cases[topic].varying, anyOrder || collection.Type == "timeseries")
+			text := describe(t, document, cases[topic].varying, anyOrder || cases[topic].anyOrder || collection.Type == "timeseries")
 			lines[topic] = append(lines[topic], fmt.Sprint(collection.Name, " ", collection.Options, " ", text))
 		}
 	}

@@ -177,6 +177,13 @@ func TestEitherSideResumesTheOthersPosition(t *testing.T) {
 	// With no start time, only the position can bring what is written meanwhile.
 	name = takeOver(t, name, peer, millrace, config, func() { insert(t, c, `{"_id": 1}`) })
 	awaitPublished(t, millrace, name, topic, 2)
+	for range 2 { // The first new offset may have been on its way already.
+		seen := awaitOffset(t, millrace, name, anyOffset).Offsets[0].Offset["_id"]
+		awaitOffset(t, millrace, name, func(offset map[string]any) bool {
+			insert(t, c.Database().Collection("other"), `{}`)
+			return offset["_id"] != seen
+		})
+	}
 	name = takeOver(t, name, millrace, peer, config, func() { insert(t, c, `{"_id": 2}`) })
 	same(t, numbered(`{"_id": %[1]d} => {"_id": %[1]d}`, 0, 3), awaitPublished(t, peer, name, topic, 3))
 	peer.Delete(t, name)

@@ -22,7 +22,7 @@ const (
 
 	// selectionTimeout is how soon an outage shows in a task's health. The
 	// driver's own 30 seconds suit callers that do not retry.
-	selectionTimeout = 5 * time.Second
+	selectionTimeout = 10 * time.Second
 	closeTimeout     = 2 * time.Second
 )
 
