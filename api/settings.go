@@ -49,6 +49,7 @@ func ReadSettings(s *connector.Settings) Settings {
 			"Headers for every reply: a comma-separated list of `ACTION Name: value`, where the action is set, add, setDate or addDate. Quote an entry that holds a comma.",
 			parseHeaderRules, connector.Rare()),
 	}
+	s.Unsupported("rest.extension.classes", "", "Java classes cannot be loaded, and the API must not run without a guard that it was meant to have")
 	fallback := "http://127.0.0.1:8083"
 	if settings.Open {
 		fallback = "http://:8083"

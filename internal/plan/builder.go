@@ -112,6 +112,9 @@ func (b *Builder) resolve(config map[string]string) (resolved map[string]string,
 // Validate reads a config, and finds all of its mistakes in one pass. It
 // connects to nothing.
 func (b *Builder) Validate(config map[string]string) Report {
+	if len(config) > mostKeys {
+		return Report{Problems: []connector.Problem{{Key: "config", Message: fmt.Sprintf("has %d keys, and the limit is %d", len(config), mostKeys)}}}
+	}
 	resolved, substituted, unresolved := b.resolve(config)
 	r := reading{Builder: b, settings: connector.NewSettings(resolved, b.worker.Files)}
 	r.plan.Resolved = resolved
@@ -143,6 +146,7 @@ var quotation = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 // cut short or be one entry of a list, where [Scrub] would miss it: if the key
 // holds a secret, that is swapped for the value as the API shows it.
 func (r *reading) hide(problems []connector.Problem, config map[string]string) []connector.Problem {
+	problems = problems[:min(len(problems), mostMessages)]
 	for i, p := range problems {
 		if shown, resolved := r.MaskValue(p.Key, config[p.Key]), r.plan.Resolved[p.Key]; shown != resolved {
 			p.Message = quotation.ReplaceAllLiteralString(p.Message, fmt.Sprintf("%.200q", shown))

@@ -23,7 +23,7 @@ func TestClassNamesFollowJava(t *testing.T) {
 	b := newBuilder(t)
 	for name, want := range map[string]string{
 		"test.TableSinkConnector": "test.TableSinkConnector",
-		" TableSinkConnector ":    "test.TableSinkConnector",
+		"TableSinkConnector":      "test.TableSinkConnector",
 		"TableSink":               "test.TableSinkConnector",
 		"old.LegacySinkConnector": "test.TableSinkConnector",
 		"one.TwinConnector":       "one.TwinConnector",
@@ -32,7 +32,7 @@ func TestClassNamesFollowJava(t *testing.T) {
 		"TableSnk":                "did you mean TableSink?",
 		"Key":                     "no such class",
 	} {
-		entry, err := b.Find(name)
+		entry, err := b.Find(name + " ")
 		if got := fmt.Sprint(entry.Class, err); !strings.Contains(got, want) {
 			t.Errorf("%q gave %s, want %s", name, got, want)
 		}
@@ -82,6 +82,23 @@ func TestEachMistakeBlamesItsKey(t *testing.T) {
 		}
 		if slices.Sort(keys); strings.Join(keys, " ") != c.keys || report.Plan != nil {
 			t.Errorf("%v: want problems with %s, got %v", c.config, c.keys, report.Problems)
+		}
+	}
+}
+
+func TestHugeConfigsGetShortAnswers(t *testing.T) {
+	b, manyKeys, manyTopics := newBuilder(t), sink(nil), ""
+	for i := range 5000 {
+		manyKeys[fmt.Sprint(i)], manyTopics = "", manyTopics+fmt.Sprintf("?%d,?%d,", i, i)
+	}
+	for want, c := range map[string]config{
+		"limit is 5000":  manyKeys,
+		"limit is 256":   sink(config{"predicates": strings.Join(slices.Collect(maps.Keys(manyKeys)), ",")}),
+		"more than once": sink(config{"topics": manyTopics}),
+		"limit is 10000": source(config{"tasks.max": "2147483647"}),
+	} {
+		if _, err := b.Build(c); !strings.Contains(fmt.Sprint(err), want) || len(err.Error()) > 1000 {
+			t.Errorf("want %q in a short error, got %.1100v", want, err)
 		}
 	}
 }

@@ -29,6 +29,8 @@ func (t Type) IsConnector() bool { return t == TypeSink || t == TypeSource }
 type Entry struct {
 	connector.Plugin
 	Type Type
+
+	shortNames []string
 }
 
 // Catalog is the plugins that configs can name. It never changes once made.
@@ -53,7 +55,7 @@ func NewCatalog(version string, plugins ...connector.Plugin) (*Catalog, error) {
 			return nil, fmt.Errorf("plugin %s has no settings function", plugin.Class)
 		}
 		for _, t := range types {
-			c.entries = append(c.entries, Entry{plugin, t})
+			c.entries = append(c.entries, Entry{plugin, t, shortNames(plugin, t)})
 		}
 	}
 	order := []Type{TypeSink, TypeSource, TypeTransform, TypePredicate, TypeConverter, TypeHeaderConverter}
@@ -104,11 +106,8 @@ func (c *Catalog) Find(name string, types ...Type) (Entry, error) {
 		}
 	}
 	var matches []Entry
-	var known []string
-	for _, e := range c.Entries(types...) {
-		short := e.shortNames()
-		known = slices.Concat(known, classNames(e.Plugin), short)
-		if slices.Contains(short, name) && !slices.ContainsFunc(matches, func(m Entry) bool { return m.Class == e.Class }) {
+	for _, e := range c.entries {
+		if e.isOneOf(types) && slices.Contains(e.shortNames, name) && !slices.ContainsFunc(matches, func(m Entry) bool { return m.Class == e.Class }) {
 			matches = append(matches, e)
 		}
 	}
@@ -116,6 +115,10 @@ func (c *Catalog) Find(name string, types ...Type) (Entry, error) {
 	case 1:
 		return matches[0], nil
 	case 0:
+		var known []string
+		for _, e := range c.Entries(types...) {
+			known = append(append(known, classNames(e.Plugin)...), e.shortNames...)
+		}
 		return Entry{}, fmt.Errorf("no such class is built in%s; GET /connector-plugins?connectorsOnly=false lists those that are", didYouMean(name, known))
 	}
 	return Entry{}, fmt.Errorf("more than one class has that name; use a full name such as %s or %s", matches[0].Class, matches[1].Class)
@@ -131,16 +134,15 @@ func (c *Catalog) FindConnector(name string) (Entry, error) {
 	return entry, nil
 }
 
-func (e Entry) shortNames() []string {
+func shortNames(p connector.Plugin, t Type) []string {
 	suffix := map[Type]string{
-		TypeSink: "Connector", TypeSource: "Connector", TypeConverter: "Converter",
-		TypeHeaderConverter: "HeaderConverter", TypeTransform: "Transformation", TypePredicate: "Predicate",
-	}[e.Type]
-	if e.Converter != nil {
+		TypeSink: "Connector", TypeSource: "Connector", TypeHeaderConverter: "HeaderConverter", TypeTransform: "Transformation", TypePredicate: "Predicate",
+	}[t]
+	if p.Converter != nil {
 		suffix = "Converter"
 	}
 	var names []string
-	for _, class := range classNames(e.Plugin) {
+	for _, class := range classNames(p) {
 		simple := class[strings.LastIndexByte(class, '.')+1:]
 		names = append(names, simple, strings.TrimSuffix(simple, suffix))
 	}

@@ -44,6 +44,9 @@ func (r *reading) read() bool {
 		}
 		r.plan.Source.Config = entry.Source(s)
 		r.checkExactlyOnce()
+		if _, splits := r.plan.Source.Config.(connector.Splitter); splits && r.plan.MaxTasks > mostSourceTasks {
+			s.Fail("tasks.max", "is %d, and the limit is %d", r.plan.MaxTasks, mostSourceTasks)
+		}
 	})
 	return true
 }
@@ -103,20 +106,18 @@ func distinctList(s *connector.Settings, key, doc string, options ...connector.O
 	var list []string
 	seen := map[string]bool{}
 	for entry := range strings.SplitSeq(given, ",") {
-		switch entry = strings.TrimSpace(entry); {
-		case entry == "":
+		if entry = strings.TrimSpace(entry); entry == "" {
 			s.Fail(key, "has an empty entry; remove the extra comma")
-		case seen[entry]:
-			s.Fail(key, "lists %.200q more than once", entry)
-		default:
-			seen[entry], list = true, append(list, entry)
+			break
 		}
+		if seen[entry] {
+			s.Fail(key, "lists %.200q more than once", entry)
+			break
+		}
+		seen[entry], list = true, append(list, entry)
 	}
 	return list
 }
-
-// mostAliases bounds the work that one config can ask for.
-const mostAliases = 256
 
 // aliases declares a list of names that each head a family of keys.
 func aliases(s *connector.Settings, key, doc string) []string {

@@ -24,6 +24,10 @@ type sourceConfig struct {
 	replays bool
 }
 
+func (sourceConfig) Split(_ context.Context, limit int) ([]config, error) {
+	return make([]config, limit), nil
+}
+
 func (c sourceConfig) Replayable() error {
 	if !c.replays {
 		return errors.New("replays is off")

@@ -8,8 +8,6 @@ import (
 	"github.com/millrace/millrace/connector"
 )
 
-const mostWarnings = 100
-
 // WarnUnknown warns of each key that was given and never read.
 func WarnUnknown(s *connector.Settings) {
 	var known []string
@@ -17,7 +15,7 @@ func WarnUnknown(s *connector.Settings) {
 		known = append(known, d.Key)
 	}
 	unread := s.Unread()
-	for _, key := range unread[:min(len(unread), mostWarnings)] {
+	for _, key := range unread[:min(len(unread), mostMessages)] {
 		s.Warn(key, "is not a known setting, and is ignored%s", didYouMean(key, known))
 	}
 }

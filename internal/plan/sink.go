@@ -30,6 +30,7 @@ func (r *reading) readSink() {
 	for _, topic := range sink.Topics {
 		if _, err := topicName(topic); err != nil {
 			s.Fail("topics", "invalid topic %.200q: %v", topic, err)
+			break
 		}
 	}
 	sink.Matches = connector.Parse(s, "topics.regex", "", "A Java regular expression: the sink reads every topic whose whole name matches, new ones too.", wholeMatch)

@@ -119,7 +119,7 @@ func readPatterns(s *connector.Settings, key, doc string) []*java.Regex {
 		regex, err := java.CompileRegex(pattern)
 		if err != nil {
 			s.Fail(key, "invalid pattern %.200q: %v", pattern, err)
-			continue
+			break
 		}
 		regexes = append(regexes, regex)
 	}
