@@ -51,7 +51,7 @@ type Limits struct {
 	// Records is the most records in a batch, by default 5,000.
 	Records int
 	// Bytes closes a batch once its records, as Kafka holds them, reach this
-	// size. The default is 1 MiB.
+	// size, or their decoded values twice this size. The default is 512 KiB.
 	Bytes int
 	// Writers is how many calls may run at once, by default one. No partition
 	// is in two of them, so the records of a key stay in order.

@@ -114,7 +114,7 @@ func (s *sinkTask) open() error {
 	records := cmp.Or(asked.Records, s.Consumer.MaxPollRecords, 5000)
 	s.limits = connector.Limits{
 		Records:     min(records, cmp.Or(s.Consumer.MaxPollRecords, records)),
-		Bytes:       cmp.Or(asked.Bytes, 1<<20),
+		Bytes:       cmp.Or(asked.Bytes, 512<<10),
 		Writers:     cmp.Or(asked.Writers, 1),
 		Timeout:     cmp.Or(asked.Timeout, callTimeout),
 		Attempts:    asked.Attempts,

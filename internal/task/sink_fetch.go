@@ -126,8 +126,10 @@ func (s *sinkTask) laneOf(c *claim) *lane {
 	return s.lanes[c.serial%len(s.lanes)]
 }
 
+// full also counts the decoded values, which can take many times the room of
+// their bytes.
 func (s *sinkTask) full(batch *sinkBatch, batchBytes int) bool {
-	return len(batch.items) >= s.limits.Records || batch.bytes >= batchBytes
+	return len(batch.items) >= s.limits.Records || batch.bytes >= batchBytes || batch.arena.Size() >= 2*batchBytes
 }
 
 // fill decodes records into the batch until it is full, and returns how many it
