@@ -119,6 +119,12 @@ func TestValuesAreFittedToARegisteredSchema(t *testing.T) {
 	}
 }
 
+func TestSchemasThatOldRegistriesAcceptedAreRead(t *testing.T) {
+	s := parse(t, `{"type":"record","name":"my-team.r","fields":[{"name":"a-b","type":"string","default":null}]}`, Options{})
+	got, err := s.Decode(&connector.Arena{}, []byte{2, 'x'})
+	fittest.Want(t, `{"a-b":"x"}`, got, err)
+}
+
 func TestTimestampsAreScaledToTheSchemasUnit(t *testing.T) {
 	got, err := roundTrip(parse(t, `{"type":"long","logicalType":"timestamp-micros"}`, Options{}), connector.Data{Value: connector.Int(connector.KindTimestamp, 5)})
 	fittest.Want(t, "5000", got, err)

@@ -5,6 +5,7 @@ package avro
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	parser "github.com/twmb/avro"
@@ -39,8 +40,6 @@ type Options struct {
 	KeepNulls  bool // a null is written as null though its schema has a default
 	// OptionalKeys makes an Avro map of a map with optional string keys.
 	OptionalKeys bool
-	// LaxNames accepts names that Avro does not allow, such as dotted paths.
-	LaxNames bool
 }
 
 func (o Options) scrubber() func(string) string {
@@ -114,17 +113,9 @@ type Schema struct {
 // Parse reads a schema. References are the texts of the schemas whose types it
 // names, each after those that it needs itself.
 func Parse(text string, options Options, references ...string) (*Schema, error) {
-	var cache parser.SchemaCache
-	var parsed *parser.Schema
-	var rules []parser.SchemaOpt
-	if options.LaxNames {
-		rules = append(rules, parser.WithLaxNames(nil))
-	}
-	for _, text := range append(references[:len(references):len(references)], text) {
-		var err error
-		if parsed, err = cache.Parse(text, rules...); err != nil {
-			return nil, err
-		}
+	parsed, err := parseAll(append(slices.Clip(references), text))
+	if err != nil {
+		return nil, err
 	}
 	b := builder{options: options, named: map[string]*Type{}}
 	schema := &Schema{Root: b.build(parsed.Root(), "")}

@@ -98,7 +98,7 @@ func alphabet(ranges []rune) []rune {
 // append adds a match and returns its length too. That is within want unless
 // the pattern's lengths have gaps, as those of (abc)* do.
 func (p *pattern) append(dst []byte, d *dice, want span) ([]byte, int) {
-	total, n := 0, 0
+	var total, n int
 	switch {
 	case p.alphabet != nil:
 		return utf8.AppendRune(dst, p.alphabet[d.IntN(len(p.alphabet))]), 1

@@ -35,7 +35,7 @@ const (
 
 // parseSchema reads an output schema.
 func parseSchema(text string) (*connector.Schema, error) {
-	parsed, err := avro.Parse(text, avro.Options{NoMetadata: true, LaxNames: true})
+	parsed, err := avro.Parse(text, avro.Options{NoMetadata: true})
 	switch {
 	case err != nil:
 		return nil, err

@@ -27,7 +27,7 @@ var (
 // Decode reads message indexes and the message that they name. The value shares
 // memory with input and the arena.
 func (s *Schema) Decode(arena *connector.Arena, input []byte) (connector.Data, error) {
-	size := 0
+	var size int
 	if s.latest != nil && bytes.HasPrefix(input, s.latest.indexes) {
 		size = len(s.latest.indexes)
 	} else if md, n := s.indexed(input); md != nil {
