@@ -48,6 +48,7 @@ type Record struct {
 type Origin struct {
 	Topic         string
 	Offset        int64
+	End           int64 // the partition's high watermark at the fetch, or 0 if unknown
 	Partition     int32
 	LogAppendTime bool // the broker, not the producer, set the timestamp
 }

@@ -135,8 +135,10 @@ func (r *Runner) run(ctx context.Context, t *cluster.Task, p *plan.Plan, log *sl
 	if spec.Consumer, err = r.Clients.Consumer(p.Consumer, clientID("consumer", t.Connector, t.ID)); err != nil {
 		return err
 	}
-	if spec.Producer, err = r.Clients.Producer(p.Producer, clientID("dlq-producer", t.Connector, t.ID)); err != nil {
-		return err
+	if p.Sink.DeadLetters.Topic != "" {
+		if spec.Producer, err = r.Clients.Producer(p.Producer, clientID("dlq-producer", t.Connector, t.ID)); err != nil {
+			return err
+		}
 	}
 	return task.RunSink(ctx, spec)
 }

@@ -17,6 +17,7 @@ import (
 type fetchedRun struct {
 	claim   *claim
 	records []*kgo.Record
+	end     int64
 }
 
 // errRefused stops the fetching after a bad record. The lane that reaches the
@@ -63,7 +64,7 @@ func (s *sinkTask) poll() (runs []fetchedRun, err error) {
 				}
 				partition := kafka.TopicPartition{Topic: topic.Topic, Partition: p.Partition}
 				if claim := s.ledger.fetched(partition, topic.TopicID, p.Records[0].Offset, p.HighWatermark); claim != nil {
-					runs = append(runs, fetchedRun{claim, p.Records})
+					runs = append(runs, fetchedRun{claim, p.Records, p.HighWatermark})
 					s.Owner.Carried(topic.Topic)
 				}
 			}
@@ -150,6 +151,7 @@ func (s *sinkTask) fill(batch *sinkBatch, fetched fetchedRun, batchBytes int) (u
 		item := &batch.items[len(batch.items)-1]
 		item.fetched = record
 		keep, failure := s.chain.decode(&batch.arena, record, &item.record)
+		item.record.Origin.End = fetched.end
 		if failure == nil {
 			item.finished = !keep
 			continue
