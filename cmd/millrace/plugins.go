@@ -9,6 +9,7 @@ import (
 	"github.com/millrace/millrace/internal/transform"
 	filesink "github.com/millrace/millrace/sinks/file"
 	mongosink "github.com/millrace/millrace/sinks/mongodb"
+	"github.com/millrace/millrace/sinks/opensearch"
 	"github.com/millrace/millrace/sources/datagen"
 	filesource "github.com/millrace/millrace/sources/file"
 	mongosource "github.com/millrace/millrace/sources/mongodb"
@@ -23,9 +24,11 @@ func plugins() []connector.Plugin {
 			filesource.Plugin(),
 			mongosink.Plugin(),
 			mongosource.Plugin(),
+			opensearch.Plugin(),
 		},
 		convert.Plugins(),
 		registry.Plugins(),
 		transform.Plugins(),
+		transform.AivenPlugins(),
 	)
 }

@@ -47,10 +47,11 @@ type bench struct {
 	pluginPath []string
 	out        string
 
-	seed    maphash.Seed
-	owner   stack.T
-	kafka   *stack.Kafka
-	mongoDB *stack.MongoDB
+	seed       maphash.Seed
+	owner      stack.T
+	kafka      *stack.Kafka
+	mongoDB    *stack.MongoDB
+	openSearch *stack.OpenSearch
 }
 
 func main() {
@@ -59,7 +60,8 @@ func main() {
 	measureName := func(m measure) string { return m.name }
 	pipelineName := func(p pipeline) string { return p.name }
 	chosenMeasures := flag.String("measures", "rate", "what to measure: any of "+names(measures(), measureName))
-	chosenPipelines := flag.String("pipelines", names(pipelines(), pipelineName), "the pipelines to run")
+	chosenPipelines := flag.String("pipelines", names(pipelines(), pipelineName),
+		"the pipelines to run; those that need -plugins are "+names(searchPipelines(), pipelineName))
 	flag.Float64Var(&b.scale, "scale", 1, "multiplies each pipeline's number of records")
 	flag.IntVar(&b.repeats, "repeats", 3, "runs of each side")
 	flag.BoolVar(&b.alone, "alone", false, "leave Kafka Connect out of the cluster's measures")
@@ -74,7 +76,7 @@ func main() {
 
 	stack.Main(func(t stack.T) int {
 		b.owner = t
-		b.pipelines = choose(t, *chosenPipelines, pipelines(), pipelineName)
+		b.pipelines = choose(t, *chosenPipelines, slices.Concat(pipelines(), searchPipelines()), pipelineName)
 		stack.Check(t, os.MkdirAll(b.out, 0o750))
 		for _, m := range choose(t, *chosenMeasures, measures(), measureName) {
 			stack.Scope(t, func(t stack.T) { m.run(t, &b) })

@@ -1,0 +1,123 @@
+// Package opensearch is a sink that takes the configs of Aiven's OpenSearch
+// connector, and leaves the same indices, ids and documents.
+//
+// A batch is encoded once, as the lines of a bulk request, and is sent in as
+// many requests as the server's limits call for.
+package opensearch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/millrace/millrace/connector"
+)
+
+// Plugin returns the sink.
+func Plugin() connector.Plugin {
+	return connector.Plugin{
+		Class:   "io.aiven.kafka.connect.opensearch.OpenSearchSinkConnector",
+		Aliases: []string{"io.aiven.kafka.connect.opensearch.OpensearchSinkConnector"},
+		Summary: "Writes records to OpenSearch indices or data streams.",
+		Sink:    readConfig,
+	}
+}
+
+type sink struct {
+	*config
+	client  client
+	log     *slog.Logger
+	targets targets
+	size    requestSize
+	bulks   sync.Pool // of *bulk
+}
+
+func (c *config) Open(ctx context.Context, task connector.Task) (connector.Sink, error) {
+	client, err := c.connection.open(ctx, c.limits.Writers)
+	if err != nil {
+		return nil, err
+	}
+	return &sink{
+		config: c, client: client, log: task.Log,
+		targets: targets{config: c, client: client, log: task.Log},
+		size:    requestSize{now: largestRequest, most: largestRequest},
+		bulks:   sync.Pool{New: func() any { return new(bulk) }},
+	}, nil
+}
+
+func (s *sink) Limits() connector.Limits { return s.limits }
+
+func (s *sink) Close() error { return s.client.transport.Close() }
+
+func (s *sink) Write(ctx context.Context, batch *connector.Batch) error {
+	b := s.bulks.Get().(*bulk)
+	b.sink, b.batch = s, batch
+	// The records before one that stops the encoding are still to be sent.
+	stopped := b.encode(ctx)
+	err := cmp.Or(b.send(ctx, b.operations), stopped)
+	if b.reset() {
+		s.bulks.Put(b)
+	}
+	return s.patience.judge(batch, err)
+}
+
+// behavior is what becomes of a bad record.
+type behavior uint8
+
+const (
+	askTolerance behavior = iota
+	stop
+	skip
+	skipAndWarn
+)
+
+// refuse marks a bad record, and returns an error if the task must stop there.
+func (b *bulk) refuse(how behavior, record *connector.Record, cause error) error {
+	switch how {
+	case askTolerance:
+		return b.batch.Reject(record, cause)
+	case stop:
+		return b.batch.Fail(record, cause)
+	case skipAndWarn:
+		b.log.Warn("OpenSearch cannot take a record", "at", record.Origin.String(), "error", cause)
+	}
+	b.batch.Skip(record, cause)
+	return nil
+}
+
+// patience is max.retries and retry.backoff.ms. [connector.Limits.Attempts]
+// would give up sooner than they promise, and on a server that is merely busy.
+type patience struct {
+	retries int // negative for no limit
+	backoff time.Duration
+}
+
+// streak is the failures to write one record, and is kept in its Memo.
+type streak struct {
+	failures int
+	since    time.Time
+}
+
+// judge makes a transient error permanent once the user's limit is reached.
+func (p patience) judge(batch *connector.Batch, err error) error {
+	if p.retries < 0 || !connector.IsTransient(err) || errors.Is(err, context.Canceled) || refusalIn(err).Status == http.StatusTooManyRequests {
+		return err
+	}
+	first := batch.Records[0]
+	s, ok := first.Memo.(streak)
+	if !ok {
+		s.since = time.Now()
+	}
+	s.failures++
+	first.Memo = s
+	if promised := p.backoff.Seconds() * (math.Exp2(float64(p.retries)) - 1); s.failures <= p.retries || time.Since(s.since).Seconds() < promised {
+		return err
+	}
+	return connector.Permanent(fmt.Errorf("gave up after %d attempts; restart the task, and remove max.retries to wait out such failures: %w", s.failures, err))
+}
