@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -85,7 +86,8 @@ func signedBy(key aws.Credentials, service string, r *http.Request) bool {
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	at, _ := time.Parse("20060102T150405Z", r.Header.Get("X-Amz-Date"))
 	again, hash := r.Clone(r.Context()), fmt.Sprintf("%x", sha256.Sum256(body))
-	again.Header.Del("Authorization")
+	_, signed, _ := strings.Cut(r.Header.Get("Authorization"), "SignedHeaders=")
+	maps.DeleteFunc(again.Header, func(name string, _ []string) bool { return !strings.Contains(signed, strings.ToLower(name)) })
 	return v4.NewSigner().SignHTTP(r.Context(), key, again, hash, service, "eu-north-1", at) == nil &&
 		again.Header.Get("Authorization") == r.Header.Get("Authorization") && r.Header.Get("X-Amz-Security-Token") == key.SessionToken
 }

@@ -94,7 +94,8 @@ func TestABadRecordCostsOnlyItself(t *testing.T) {
 	lines := []string{
 		`a {"n":1}`, `b {"n":"secret"}`, strings.Repeat("k", 513) + ` {"n":2}`, ` {"n":3}`, `c "text"`,
 		`d {"mixed":[1,1.5]}`, `e {"_id":"x"}`, `f {"big":"` + strings.Repeat("x", 600<<10) + `"}`, `- {"n":4}`,
-		strings.Repeat("k", 512) + ` {"n":5}`,
+		`g ` + strings.Repeat(`{"a":`, connector.MaxDepth) + `1` + strings.Repeat(`}`, connector.MaxDepth),
+		`h {"` + strings.Repeat("n", 60_000) + `":1}`, `i {"":1}`, strings.Repeat("k", 512) + ` {"n":5}`,
 	}
 	for _, method := range []string{"insert", "upsert"} {
 		r := newRig(t, "index.write.method="+method, "behavior.on.malformed.documents=warn", "drop.invalid.message=true")
@@ -102,7 +103,7 @@ func TestABadRecordCostsOnlyItself(t *testing.T) {
 		stack.Check(t, err)
 		for i, want := range map[int]string{
 			1: "mapper_parsing_exception", 2: "513 bytes", 3: "0 bytes", 4: "must be an object",
-			5: "cannot be changed", 6: "_id", 7: "413", 8: "not null",
+			5: "cannot be changed", 6: "_id", 7: "413", 8: "not null", 9: "400", 10: "400", 11: "400",
 		} {
 			expectError(t, bad[i], want)
 		}

@@ -86,10 +86,9 @@ func (r *refusal) classed() error {
 // would befall every document must not count, or a setting could drop them all.
 func (r *refusal) blamesDocument() bool {
 	if r.is("illegal_argument_exception") {
-		return !r.says("allowed in data streams", "no write index is defined", "pipeline with id", "routing")
+		return !r.says("allowed in data streams", "no write index is defined", "pipeline with id", "routing associated with it")
 	}
-	return r.is("mapper_parsing_exception", "mapper_exception", "strict_dynamic_mapping_exception", "document_parsing_exception",
-		"action_request_validation_exception")
+	return r.is("mapper_parsing_exception", "strict_dynamic_mapping_exception", "action_request_validation_exception")
 }
 
 // blamesSomeDocument reports whether a whole request was turned away, with

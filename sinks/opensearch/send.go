@@ -152,7 +152,7 @@ func (b *bulk) settle(ctx context.Context, operations []operation, results []ref
 		case result.blamesDocument() && (op.raced || !result.lostMappingRace()):
 			stopped = b.refuse(b.onMalformed, op.record, result)
 		default:
-			if op.raced = result.lostMappingRace(); !op.raced && failure == nil {
+			if op.raced = !op.raced && result.lostMappingRace(); !op.raced && failure == nil {
 				failure = result.classed()
 			}
 			behind[same] = !op.versioned && same.id != ""
