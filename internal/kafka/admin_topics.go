@@ -37,7 +37,7 @@ type Offsets map[TopicPartition]int64
 // sends to a broker instead of answering it from its cache.
 type freshMetadata metadata.Request
 
-func (*freshMetadata) ApiKey() protocol.ApiKey { return protocol.Metadata }
+func (*freshMetadata) ApiKey() protocol.ApiKey { return protocol.Metadata } //nolint:staticcheck // kafka-go's name
 
 func (r *freshMetadata) Split(protocol.Cluster) ([]protocol.Message, protocol.Merger, error) {
 	return []protocol.Message{(*metadata.Request)(r)}, new(freshMetadataReply), nil
@@ -57,7 +57,7 @@ func (r *freshMetadataReply) Merge(_ []protocol.Message, results []any) (protoco
 // its own type into a request, and a connection, for each partition.
 type leaderOffsets listoffsets.Request
 
-func (*leaderOffsets) ApiKey() protocol.ApiKey { return protocol.ListOffsets }
+func (*leaderOffsets) ApiKey() protocol.ApiKey { return protocol.ListOffsets } //nolint:staticcheck // kafka-go's name
 
 func (r *leaderOffsets) Broker(cluster protocol.Cluster) (protocol.Broker, error) {
 	return (*listoffsets.Request)(r).Broker(cluster)

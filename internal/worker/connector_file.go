@@ -32,7 +32,8 @@ func parseConnector(content []byte) (c control.NewConnector, err error) {
 	if err != nil {
 		return c, err
 	}
-	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
+	isJSON := bytes.HasPrefix(bytes.TrimSpace(text), []byte("{"))
+	if isJSON {
 		c, err = parseJSONConnector(text)
 	} else {
 		c.Config, err = parseProperties(text)
@@ -42,6 +43,8 @@ func parseConnector(content []byte) (c control.NewConnector, err error) {
 	}
 	inner := strings.TrimSpace(c.Config["name"])
 	switch c.Name = cmp.Or(strings.TrimSpace(c.Name), inner); {
+	case c.Name == "" && !isJSON && bytes.Contains(text, []byte(`"name"`)):
+		return c, errors.New("if it is JSON, remove what comes before the opening brace")
 	case c.Name == "":
 		return c, errors.New("the connector needs a name: add the key name")
 	case inner != "" && inner != c.Name:

@@ -75,6 +75,7 @@ func TestBadConnectorFilesNameTheirFault(t *testing.T) {
 		`{"name":"a","config":{},"tasks":[]}`: "tasks",
 		`{"name":"a","topics":["x"]}`:         "an array",
 		`{"name":"a","topics":null}`:          "may not be null",
+		"// a sink\n{\"name\":\"a\"}":         "before the opening brace",
 		`{"name":"a",}`:                       "not valid JSON",
 		strings.Repeat("#", largestFile+1):    "larger than the limit",
 	}) {

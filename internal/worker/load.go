@@ -61,11 +61,11 @@ func Invalid(problems []connector.Problem) error {
 	if len(problems) == 0 {
 		return nil
 	}
-	text := "the node's settings are invalid:"
+	lines := []string{"the node's settings are invalid:"}
 	for _, problem := range problems {
-		text += "\n  " + problem.Error()
+		lines = append(lines, problem.Error())
 	}
-	return errors.New(text)
+	return errors.New(strings.Join(lines, "\n  "))
 }
 
 // ParseOverrides reads the values of --set flags.
