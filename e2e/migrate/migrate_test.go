@@ -26,7 +26,10 @@ var (
 func TestMain(m *testing.M) {
 	stack.Main(func(t stack.T) int {
 		kafka = stack.StartKafka(t, stack.KafkaOptions{})
-		java = stack.StartConnect(t, kafka, stack.WorkerOptions{})
+		// On a busy machine Java's defaults can cut its last commit short, which repeats records.
+		java = stack.StartConnect(t, kafka, stack.WorkerOptions{Props: stack.Props{
+			"task.shutdown.graceful.timeout.ms": "60000", "offset.flush.timeout.ms": "60000",
+		}})
 		return m.Run()
 	})
 }
@@ -141,7 +144,8 @@ func TestAStandaloneWorkersOffsetsFileIsRefusedAndItsConnectorsMove(t *testing.T
 	t.Parallel()
 	javaOffsets, standalone := filepath.Join(t.TempDir(), "connect.offsets"), &stack.REST{URL: "http://" + stack.FreeAddr(t)}
 	file := stack.WriteFile(t, "worker.properties", fmt.Sprintf(
-		"bootstrap.servers=%s\nlisteners=%s\noffset.storage.file.filename=%s\nkey.converter=%s\nvalue.converter=%[4]s\nplugin.discovery=service_load\n",
+		"bootstrap.servers=%s\nlisteners=%s\noffset.storage.file.filename=%s\nkey.converter=%s\nvalue.converter=%[4]s\nplugin.discovery=service_load\n"+
+			"task.shutdown.graceful.timeout.ms=60000\noffset.flush.timeout.ms=60000\n",
 		kafka.Addr, standalone.URL, javaOffsets, text))
 	stack.StartProcess(t, "standalone Kafka Connect",
 		stack.Java(t, []string{stack.KafkaJars(t)}, "org.apache.kafka.connect.cli.ConnectStandalone", file), standalone.Healthy)

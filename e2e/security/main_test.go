@@ -20,7 +20,7 @@ import (
 
 const (
 	password      = "hunter2-secret"
-	tokenLifetime = 3 * time.Second
+	tokenLifetime = 6 * time.Second
 
 	plainModule = "org.apache.kafka.common.security.plain.PlainLoginModule required "
 	scramModule = "org.apache.kafka.common.security.scram.ScramLoginModule required "
