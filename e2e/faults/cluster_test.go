@@ -118,6 +118,7 @@ type expanded struct {
 // settled returns nil if the given nodes are the members, and all show the named
 // connectors alike, with every task RUNNING on one of them.
 func settled(nodes []*node, connectors ...string) error {
+	time.Sleep(100 * time.Millisecond) // Callers poll, and each answer costs the store a request.
 	var first map[string]expanded
 	for _, n := range nodes {
 		var overview struct {
@@ -165,7 +166,7 @@ func (c *cluster) compactEagerly() {
 		return
 	}
 	var changes []kadm.AlterConfig
-	for name, value := range (stack.Props{"segment.ms": "1000", "min.cleanable.dirty.ratio": "0", "delete.retention.ms": "500"}) {
+	for name, value := range (stack.Props{"segment.ms": "2000", "min.cleanable.dirty.ratio": "0", "delete.retention.ms": "500"}) {
 		changes = append(changes, kadm.AlterConfig{Name: name, Value: &value})
 	}
 	replies, err := kafka.Admin.AlterTopicConfigs(c.t.Context(), changes, c.stateTopic(), "millrace-"+c.group+"-status")

@@ -51,11 +51,7 @@ func (s *suite) victims(link int) (nodes []*node) {
 
 // awaitFlowWithout waits for the other nodes to take over.
 func (s *suite) awaitFlowWithout(link int) {
-	for _, p := range s.pipelines {
-		others := slices.Delete(slices.Clone(p.nodes), link, link+1)
-		stack.Eventually(s, func() error { return settled(others, p.connectors()...) })
-		p.awaitArrival(p.fed.Load() + 1)
-	}
+	s.awaitFlow(func(p *pipeline) []*node { return slices.Delete(slices.Clone(p.nodes), link, link+1) })
 }
 
 // outage lasts until the others have taken over or, one time in three, for about
@@ -217,7 +213,7 @@ func (s *suite) drainNode() {
 
 func (s *suite) reconfigure() {
 	asked, stream, tasks := s.IntN(links), s.IntN(streams), 1+s.IntN(streams)
-	batch := stack.Props{"batch.size": fmt.Sprint(1 + s.IntN(1000))}
+	batch := stack.Props{"batch.size": fmt.Sprint(burst + s.IntN(1000))}
 	for _, p := range s.pipelines {
 		p.nodes[asked].Put(s, p.sources[stream], stack.Merge(p.sourceConfig(stream), batch))
 		p.nodes[asked].Put(s, p.sink, p.sinkConfig(tasks))

@@ -27,7 +27,7 @@ const (
 	// The clients move on to a new connector after so many rounds, or so many calls
 	// of unknown outcome: each of those doubles the checker's work.
 	roundsPerName, unknownsPerName = 200, 5
-	roundInterval                  = 150 * time.Millisecond
+	roundInterval                  = 400 * time.Millisecond
 )
 
 // history is what clients saw when they raced to create, patch, read and delete

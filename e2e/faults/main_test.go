@@ -11,8 +11,9 @@ import (
 )
 
 var (
-	seed   = flag.Uint64("seed", 1, "chooses the faults and their order")
-	faults = flag.Int("faults", 0, "how many faults to inject; 0 means each kind once")
+	seed    = flag.Uint64("seed", 1, "chooses the faults and their order")
+	faults  = flag.Int("faults", 0, "how many faults to inject; 0 means each kind once")
+	brokers = flag.Int("brokers", 3, "3, or 1 to run the seeded suite alone on a busy machine")
 
 	kafka *stack.Kafka
 	// etcdBinary is built once.
@@ -21,15 +22,16 @@ var (
 
 // links is how many nodes can each be cut off from Kafka alone. Tests that run in
 // parallel must not use the same link.
-const links = 4
+const links = 3
 
 func linkName(i int) string { return fmt.Sprint("LINK", i) }
 
 func TestMain(m *testing.M) {
 	stack.Main(func(t stack.T) int {
+		flag.Parse()
 		// The scenarios mostly wait, so more can run at once than there are cores.
 		stack.Check(t, flag.Set("test.parallel", "12"))
-		options := stack.KafkaOptions{Brokers: 3, Props: stack.Props{
+		options := stack.KafkaOptions{Brokers: *brokers, Props: stack.Props{
 			"num.network.threads":          "1",
 			"log.cleaner.backoff.ms":       "500",
 			"log.segment.delete.delay.ms":  "0",

@@ -17,8 +17,9 @@ import (
 	"github.com/millrace/millrace/e2e/stack"
 )
 
-// feedInterval is how often each stream gets a new record.
-const feedInterval = 20 * time.Millisecond
+// Each stream gets a burst of records at intervals. Brokers pay by the request, so
+// a steady trickle would take all of a small machine.
+const feedInterval, burst = 300 * time.Millisecond, 20
 
 // pipeline sends numbered lines from files, through a source and a topic for
 // each, and through one sink into one file. A stream is a key: "2 17" is record
@@ -80,10 +81,13 @@ func (p *pipeline) feed(stop <-chan struct{}) {
 			return
 		}
 		for stream, input := range p.inputs {
-			// A write that fails shows as a record that never arrives.
-			_, _ = fmt.Fprintln(input, stream, p.fed.Load()+1)
+			var text []byte
+			for i := range int64(burst) {
+				text = fmt.Appendln(text, stream, p.fed.Load()+1+i)
+			}
+			_, _ = input.Write(text) // A write that fails shows as records that never arrive.
 		}
-		p.fed.Add(1)
+		p.fed.Add(burst)
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	streams = 3
+	streams = 2
 	// A run that moves less than this for each fault proves nothing.
 	leastRecordsPerFault, leastWritesPerFault = 100, 3
 )
@@ -42,10 +42,11 @@ func TestNothingIsLostUnderFaults(t *testing.T) {
 			for link := range links {
 				c.startOnLink(link)
 			}
-			c.compactEagerly()
 			s.pipelines = append(s.pipelines, startPipeline(c, streams, 2))
 		}
-		histories = append(histories, recordHistory(s.pipelines[len(s.pipelines)-2].cluster, *seed))
+		plain := s.pipelines[len(s.pipelines)-2].cluster
+		plain.compactEagerly()
+		histories = append(histories, recordHistory(plain, *seed))
 	}
 
 	schedule := s.schedule(*faults)
@@ -107,10 +108,23 @@ func (s *suite) inject(f fault) {
 	time.Sleep(s.between(300*time.Millisecond, time.Second))
 	f.inject(s)
 	s.etcd.compact(s)
+	s.awaitFlow(func(p *pipeline) []*node { return p.nodes })
 	for i, p := range s.pipelines {
-		if p.awaitFlow(); f.clean {
+		if stack.Check(s, p.fault); f.clean {
 			p.wantNoRepeatsAfter(before[i])
 		}
+	}
+}
+
+// awaitFlow is [pipeline.awaitFlow] for all pipelines at once, on the given nodes.
+func (s *suite) awaitFlow(on func(*pipeline) []*node) {
+	marks := make([]int64, len(s.pipelines))
+	for i, p := range s.pipelines {
+		stack.Eventually(s, func() error { return settled(on(p), p.connectors()...) })
+		marks[i] = p.fed.Load() + 1
+	}
+	for i, p := range s.pipelines {
+		p.awaitArrival(marks[i])
 	}
 }
 
