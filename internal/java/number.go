@@ -32,6 +32,12 @@ func AppendFloat(dst []byte, v connector.Value) []byte {
 		return appendScientific(dst, f, bits)
 	case f == math.Trunc(f):
 		return append(strconv.AppendFloat(dst, f, 'f', -1, bits), ".0"...)
+	case bits == 64 && size >= 1 && float64(int64(size*1e4+0.5))/1e4 == size:
+		// Prices and the like: no two numbers of so few digits share a double.
+		dst = strconv.AppendInt(dst, int64(math.Copysign(size*1e4+0.5, f)), 10)
+		end := len(dst)
+		dst = append(dst[:end-4], '.', dst[end-4], dst[end-3], dst[end-2], dst[end-1])
+		return bytes.TrimRight(dst, "0")
 	default:
 		return strconv.AppendFloat(dst, f, 'f', -1, bits)
 	}

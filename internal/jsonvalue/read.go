@@ -207,7 +207,11 @@ func (r *Reader) name(at int) (string, int) {
 	if r.peek(at) != '"' {
 		return "", r.fail(at, "expected a name in double quotes")
 	}
-	name, at := r.quoted(at + 1)
+	end := plain(r.text, at+1)
+	if strings.HasPrefix(r.text[end:], `":`) {
+		return r.text[at+1 : end], r.space(end + 2)
+	}
+	name, at := r.quotedSlowly(at+1, end)
 	if at = r.space(at); r.peek(at) != ':' {
 		return "", r.fail(at, "expected :")
 	}

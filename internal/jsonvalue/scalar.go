@@ -15,8 +15,15 @@ import (
 	"github.com/millrace/millrace/internal/java"
 )
 
-// plain returns the end of the run of bytes, from a position on, that stand
-// for themselves in a JSON string: ASCII but for controls, " and \.
+// isPlain marks the bytes that stand for themselves in a JSON string.
+var isPlain = func() (table [256]bool) {
+	for c := ' '; c < utf8.RuneSelf; c++ {
+		table[c] = c != '"' && c != '\\'
+	}
+	return table
+}()
+
+// plain returns the end of the run of such bytes that starts at a position.
 func plain(text string, at int) int {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for data := unsafe.Slice(unsafe.StringData(text), len(text)); at+8 <= len(data); at += 8 {
@@ -27,7 +34,7 @@ func plain(text string, at int) int {
 			return at + bits.TrailingZeros64(flags)/8
 		}
 	}
-	for at < len(text) && text[at] >= ' ' && text[at] < utf8.RuneSelf && text[at] != '"' && text[at] != '\\' {
+	for at < len(text) && isPlain[text[at]] {
 		at++
 	}
 	return at

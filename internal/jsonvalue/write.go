@@ -104,6 +104,18 @@ func (f Format) appendPairs(dst []byte, pairs []connector.Pair, schema *connecto
 // AppendString appends text as a JSON string, with Jackson's escapes. Bytes
 // that are not UTF-8 become U+FFFD.
 func AppendString(dst []byte, text string) []byte {
+	// Most names and many strings are so short that one pass beats a scan and a copy.
+	if end := len(dst) + len(text) + 2; len(text) <= 16 && end <= cap(dst) {
+		out, special := dst[len(dst):end], false
+		for i := range len(text) {
+			out[i+1] = text[i]
+			special = special || !isPlain[text[i]]
+		}
+		if !special {
+			out[0], out[len(out)-1] = '"', '"'
+			return dst[:end]
+		}
+	}
 	dst = append(dst, '"')
 	for {
 		end := plain(text, 0)
