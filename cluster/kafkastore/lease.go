@@ -30,6 +30,9 @@ type lease struct {
 	done    <-chan struct{}
 	// outdated carries generations that the coordinator has moved on from.
 	outdated chan int32
+	// joining keeps Members off the connection that a join is waiting on, where it
+	// would time out and take the join with it.
+	joining sync.RWMutex
 
 	mu sync.Mutex
 	// joined is the latest generation entered, and synced the latest whose
@@ -80,8 +83,16 @@ func explainRefusal(group string, err error) error {
 
 // rejoin enters the next generation.
 func (l *lease) rejoin(ctx context.Context) error {
+	l.joining.Lock()
+	defer l.joining.Unlock()
 	for {
-		err := retry(ctx, func() error { return l.enter(ctx) })
+		err := retry(ctx, func() error {
+			err := l.enter(ctx)
+			if err != nil && !refused(err) && ctx.Err() == nil {
+				l.store.log.Info("joining the worker group will be tried again", "error", err)
+			}
+			return err
+		})
 		if ctx.Err() != nil || !rebalancing(err) && !errors.Is(err, kerr.MemberIDRequired) {
 			return err
 		}
@@ -198,6 +209,10 @@ func (l *lease) Renewed() time.Time {
 // Members repeats the last SyncGroup, which succeeds only while that generation
 // is the current one.
 func (l *lease) Members(ctx context.Context) ([]cluster.Member, error) {
+	if !l.joining.TryRLock() {
+		return nil, kerr.RebalanceInProgress
+	}
+	defer l.joining.RUnlock()
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	_, generation := l.generations()

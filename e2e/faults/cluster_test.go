@@ -158,6 +158,14 @@ func (c *cluster) awaitSettled(connectors ...string) {
 	stack.Eventually(c.t, func() error { return settled(c.running(), connectors...) })
 }
 
+// lapses counts the times that a node has failed to renew its lease in time.
+func (c *cluster) lapses() (count int) {
+	for _, n := range c.nodes {
+		count += strings.Count(n.Log(), "the lease could not be renewed")
+	}
+	return count
+}
+
 func (c *cluster) stateTopic() string { return "millrace-" + c.group + "-state" }
 
 // compactEagerly has Kafka compact the store's topics all the time, and expire their tombstones.

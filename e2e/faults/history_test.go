@@ -71,7 +71,7 @@ func recordHistory(c *cluster, seed uint64) *history {
 			h.mu.Unlock()
 			var racing sync.WaitGroup
 			for client := range clients {
-				n, in := nodes[random.IntN(len(nodes))], call{name, methods[random.IntN(len(methods))], client, fmt.Sprint(round)}
+				n, in := nodes[random.IntN(len(nodes))], call{name, methods[random.IntN(len(methods))], client, fmt.Sprint(1 + round%roundsPerName)}
 				racing.Go(func() { h.send(n, in) })
 			}
 			racing.Wait()
@@ -81,8 +81,13 @@ func recordHistory(c *cluster, seed uint64) *history {
 	return h
 }
 
+// keyOf returns a setting that takes any number.
+func keyOf(client int) string {
+	return [clients]string{"tasks.max", "errors.retry.timeout", "errors.retry.delay.max.ms"}[client]
+}
+
 func (h *history) send(n *node, in call) {
-	path, key := "/connectors/"+in.name, fmt.Sprint("client", in.client)
+	path, key := "/connectors/"+in.name, keyOf(in.client)
 	var body any
 	switch in.method {
 	case http.MethodPost: // Stopped, so that it has no tasks to move others.
@@ -110,7 +115,7 @@ func (h *history) send(n *node, in call) {
 	var info struct{ Config stack.Props }
 	if json.Unmarshal([]byte(reply.Body), &info) == nil {
 		for client := range out.keys {
-			out.keys[client] = info.Config[fmt.Sprint("client", client)]
+			out.keys[client] = info.Config[keyOf(client)]
 		}
 	}
 	op.Output = out

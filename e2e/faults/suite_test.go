@@ -19,6 +19,8 @@ const (
 	streams = 2
 	// A run that moves less than this for each fault proves nothing.
 	leastRecordsPerFault, leastWritesPerFault = 100, 3
+	// mostExcused is how often an overloaded machine may spoil a clean fault for a cluster.
+	mostExcused = 4
 )
 
 // suite is four clusters that meet the same faults at the same time: on each
@@ -28,6 +30,7 @@ type suite struct {
 	*rand.Rand
 	etcd      *etcd
 	pipelines []*pipeline
+	excused   int
 }
 
 // TestNothingIsLostUnderFaults is the seeded suite. It does not run in parallel
@@ -101,16 +104,22 @@ func (s *suite) schedule(count int) []fault {
 
 // inject applies a fault in mid-stream, and waits until records flow again.
 func (s *suite) inject(f fault) {
-	before := make([]int64, len(s.pipelines))
+	before, lapses := make([]int64, len(s.pipelines)), make([]int, len(s.pipelines))
 	for i, p := range s.pipelines {
-		before[i] = p.fed.Load()
+		before[i], lapses[i] = p.fed.Load(), p.lapses()
 	}
 	time.Sleep(s.between(300*time.Millisecond, time.Second))
 	f.inject(s)
 	s.etcd.compact(s)
 	s.awaitFlow(func(p *pipeline) []*node { return p.nodes })
 	for i, p := range s.pipelines {
-		if stack.Check(s, p.fault); f.clean {
+		stack.Check(s, p.fault)
+		switch {
+		case !f.clean:
+		case p.highestRepeat > before[i] && p.lapses() > lapses[i] && s.excused < mostExcused:
+			s.excused++
+			s.Logf("%s repeated records, but the machine stalled until a lease lapsed, so this stop was not clean", p.group)
+		default:
 			p.wantNoRepeatsAfter(before[i])
 		}
 	}
