@@ -76,12 +76,12 @@ func (h *history) check() {
 	h.node.WaitTasks(h, h.topic, 1, "RUNNING")
 }
 
-// awaitTrouble waits until the connector's health names the cause.
-func (h *history) awaitTrouble(cause string) {
+// awaitTrouble waits until the connector's health, or its status, names the cause.
+func (h *history) awaitTrouble(page, cause string) {
 	h.Helper()
 	stack.Eventually(h, func() error {
-		if health := h.node.Must(h, http.MethodGet, "/connectors/"+h.topic+"/health", nil).Body; !strings.Contains(health, cause) {
-			return fmt.Errorf("the health does not say %q: %s", cause, health)
+		if said := h.node.Must(h, http.MethodGet, "/connectors/"+h.topic+"/"+page, nil).Body; !strings.Contains(said, cause) {
+			return fmt.Errorf("the %s does not say %q: %s", page, cause, said)
 		}
 		return nil
 	})
@@ -114,7 +114,7 @@ func TestLimitsBlocksAndARestartLoseNothing(t *testing.T) {
 	for block, named := range (stack.Props{"read_only_allow_delete": "read-only-allow-delete", "write": "index write"}) {
 		search.Must(t, http.MethodPut, "/"+h.topic+"/_settings", stack.Props{"index.blocks." + block: "true"})
 		h.produce(300, 10)
-		h.awaitTrouble(named)
+		h.awaitTrouble("health", named)
 		search.Must(t, http.MethodPut, "/"+h.topic+"/_settings", stack.Props{"index.blocks." + block: "false"})
 		h.check()
 	}
@@ -123,7 +123,7 @@ func TestLimitsBlocksAndARestartLoseNothing(t *testing.T) {
 	h.produce(3000, 10)
 	search.Kill()
 	h.produce(300, 10)
-	h.awaitTrouble("no reply from OpenSearch")
+	h.awaitTrouble("health", "no reply from OpenSearch")
 	search.Start(t)
 	h.check()
 }
@@ -193,7 +193,7 @@ func TestALaterSuccessDoesNotHideARefusedRecord(t *testing.T) {
 		refuseItem(w, r, behind, `"n":2`, `{"status":401,"error":{"type":"security_exception","reason":"no"}}`)
 	}), stack.Props{"errors.tolerance": "all", "behavior.on.malformed.documents": "ignore"})
 	awaitCommitted(t, h.topic, 1)
-	h.awaitTrouble("security_exception")
+	h.awaitTrouble("status", "security_exception")
 	h.node.Kill()
 	if n, err := kafka.Committed(t.Context(), "connect-"+h.topic); n != 1 {
 		t.Fatalf("the committed offset is %d (%v), but the second record was refused", n, err)

@@ -86,7 +86,8 @@ func (r *refusal) classed() error {
 // would befall every document must not count, or a setting could drop them all.
 func (r *refusal) blamesDocument() bool {
 	if r.is("illegal_argument_exception") {
-		return !r.says("allowed in data streams", "no write index is defined", "pipeline with id", "routing associated with it")
+		return !r.says("allowed in data streams", "targeting data stream", "targeting backing indices", "no write index is defined",
+			"routing associated with it", "pipeline with id", "this action would add")
 	}
 	return r.is("mapper_parsing_exception", "strict_dynamic_mapping_exception", "action_request_validation_exception")
 }
