@@ -77,6 +77,19 @@ func TestANodeThatIsCutOffStandsDownBeforeItsTasksMove(t *testing.T) {
 	})
 }
 
+func TestATaskThatCannotFlushDoesNotKeepItsNodeFromRejoining(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.run = func(context.Context, *cluster.Task) error { time.Sleep(time.Hour); return nil }
+		a := w.start("a")
+		w.put(a, "c", 1)
+		a.link.cut(true)
+		pass(7 * time.Second)
+		a.link.heal()
+		pass(2 * time.Second)
+		w.check(a.Ready())
+	})
+}
+
 func TestANodeThatCanRenewButNotReadGivesUpItsLease(t *testing.T) {
 	simulate(t, func(w *world) {
 		a, b := w.start("a"), w.start("b")

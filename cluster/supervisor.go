@@ -17,6 +17,8 @@ const (
 	// releaseTimeout is how long a node that is shutting down tries to release a
 	// task. After that the task moves when the lease ends.
 	releaseTimeout = 3 * time.Second
+	// lostLeaseGrace is how long a task may take to stop once its lease has ended.
+	lostLeaseGrace = time.Second
 )
 
 // supervisor looks after one task from its grant to its release: it starts it,
@@ -195,16 +197,27 @@ func (s *supervisor) attend(stop context.Context, task *Task) (cause, err error)
 
 	s.log.Info("task stops", "reason", cause)
 	cancel(cause)
-	timeout := s.session.cfg.StopTimeout
-	select {
-	case err = <-result:
-	case <-time.After(timeout):
-		err = fmt.Errorf("it was still running after %v, and is abandoned", timeout)
-	}
+	err = s.awaitEnd(result)
 	if errors.Is(err, context.Canceled) || errors.Is(err, cause) {
 		err = nil
 	}
 	return cause, err
+}
+
+// awaitEnd abandons a run that does not return in time. Once the lease has ended
+// there is nothing left to flush, and the node should not be kept from rejoining.
+func (s *supervisor) awaitEnd(result <-chan error) error {
+	began, leaseEnded := time.Now(), s.session.lease.Done()
+	for deadline := time.After(s.session.cfg.StopTimeout); ; {
+		select {
+		case err := <-result:
+			return err
+		case <-leaseEnded:
+			leaseEnded, deadline = nil, time.After(lostLeaseGrace)
+		case <-deadline:
+			return fmt.Errorf("it was still running after %v, and is abandoned", time.Since(began).Round(time.Second))
+		}
+	}
 }
 
 // restartAsked reports whether a running task is to restart. One that is being
