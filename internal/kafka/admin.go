@@ -98,7 +98,8 @@ func retriable(err error) bool {
 		return refusal.Retriable
 	}
 	if refusal, ok := errors.AsType[kafkago.Error](err); ok {
-		return refusal.Temporary()
+		// kafka-go says this of a broker that its own stale metadata lacks.
+		return refusal.Temporary() || refusal == kafkago.BrokerNotAvailable
 	}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	alerted := strings.Contains(err.Error(), "remote error: tls:") // crypto/tls has no type for it

@@ -149,3 +149,17 @@ func TestRecordsGoToTheirOwnPartitionOrJavas(t *testing.T) {
 		}
 	}
 }
+
+func TestACoordinatorThatJoinedLaterIsFound(t *testing.T) {
+	f := start(t, nil, kfake.NumBrokers(1))
+	_, err := f.admin.ClusterID(t.Context())
+	check(t, err)
+	joined, _, err := f.broker.AddNode(-1, 0)
+	check(t, err)
+	group := "g"
+	for f.broker.CoordinatorFor(group) != joined {
+		group += "g"
+	}
+	_, err = f.admin.Members(t.Context(), group)
+	check(t, err)
+}
