@@ -19,6 +19,8 @@ const (
 	maxStatements = 100_000
 	// commandBytes leaves room below the server's 16 MiB for the command's own fields.
 	commandBytes = 15 << 20
+	// statementBytes is about what a statement adds to its body.
+	statementBytes = 64
 
 	codeDuplicateKey = 11000
 )
@@ -63,7 +65,8 @@ func (b *bulk) send(ctx context.Context, ops []operation) error {
 // encode builds one command from the leading operations, and returns those.
 func (b *bulk) encode(ops []operation) []operation {
 	name, list := ops[0].command()
-	command, start := mongodb.Begin(b.command[:0])
+	// Growing once leaves less garbage than append's many small steps.
+	command, start := mongodb.Begin(slices.Grow(b.command[:0], min(b.message.kept.Size()+statementBytes*len(ops), commandBytes)))
 	command = bsoncore.AppendStringElement(command, name, b.namespace.Collection)
 	command = bsoncore.AppendBooleanElement(command, "ordered", b.rules.ordered)
 	if concern := b.client.WriteConcern; concern.Type != 0 {

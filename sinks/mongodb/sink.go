@@ -6,8 +6,8 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
-	"sync"
 	"time"
+	"weak"
 
 	"github.com/millrace/millrace/connector"
 	"github.com/millrace/millrace/internal/mongodb"
@@ -19,7 +19,7 @@ type sink struct {
 	client *mongodb.Client
 	log    *slog.Logger
 
-	spare       sync.Pool // of *buffers, so that an idle task holds none
+	spare       weak.Pointer[buffers] // so that an idle task holds none
 	collections connector.Cache[mongodb.Namespace, *collection]
 	bulks       int
 	pausedUntil time.Time
@@ -59,11 +59,11 @@ const javaPoll = 500
 
 // Write implements [connector.Sink].
 func (s *sink) Write(ctx context.Context, batch *connector.Batch) error {
-	memory, ok := s.spare.Get().(*buffers)
-	if !ok {
+	memory := s.spare.Value()
+	if memory == nil {
 		memory = &buffers{found: map[idKey][]byte{}}
+		s.spare = weak.Make(memory)
 	}
-	defer s.spare.Put(memory)
 	memory.operations, memory.message.now = memory.operations[:0], time.Now()
 	memory.message.kept.Reset()
 
