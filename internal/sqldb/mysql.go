@@ -1,0 +1,322 @@
+package sqldb
+
+import (
+	"cmp"
+	"context"
+	"database/sql/driver"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/go-sql-driver/mysql"
+
+	"github.com/millrace/millrace/connector"
+)
+
+func mySQL() *Dialect {
+	return &Dialect{
+		Name: "MySQL", Schemes: []string{"mysql", "mariadb"}, Locate: locateMySQL, Classify: classifyMySQL,
+		Quote: "`", Schemas: true,
+		Describe: describeMySQL, Tables: mysqlTables, Column: mysqlColumn, TypeOf: mysqlType,
+		Literal: mysqlLiteral, Check: checkMySQL, Bind: bindMySQL, Begin: "BEGIN", Upsert: onDuplicateKey, Write: writeMySQL,
+		Clock: "SELECT NOW(6)", Transactions: mysqlTransactions,
+	}
+}
+
+// locateMySQL never allows LOAD DATA LOCAL, by which a server could ask for the
+// node's files.
+func locateMySQL(e *Endpoint) (func() (driver.Connector, error), error) {
+	servers, database, err := e.servers("3306")
+	if err != nil {
+		return nil, err
+	}
+	if len(servers) > 1 {
+		return nil, errors.New("names several servers; name one, such as the cluster's writer endpoint or a proxy")
+	}
+	e.refuseClasses("socketFactory", "authenticationPlugins")
+	tls, err := mysqlSecurity(e)
+	if err != nil {
+		return nil, err
+	}
+	e.nullZeroDates = strings.HasSuffix(strings.ToLower(e.Parameter("zeroDateTimeBehavior", "")), "null")
+	timeout := e.Timeout("connectTimeout", time.Millisecond, 10*time.Second)
+	// Unless it is strict, the server cuts values down to fit. A slow Kafka holds up a source's result.
+	session := map[string]string{"sql_mode": "CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'STRICT_ALL_TABLES')", "net_write_timeout": "600"}
+	if name, value, ok := strings.Cut(e.Parameter("sessionVariables", ""), "="); ok {
+		session[name] = value // the driver joins assignments with commas too
+	}
+	return func() (driver.Connector, error) {
+		config := mysql.NewConfig()
+		config.Net, config.Addr, config.User, config.Passwd, config.DBName = "tcp", servers[0], e.User, e.Password, database
+		config.Timeout, config.Params, config.Logger = timeout, session, &mysql.NopLogger{}
+		config.MaxAllowedPacket = 0 // the server's
+		config.AllowFallbackToPlaintext = tls.mode == tlsIfOffered
+		var err error
+		if config.TLS, err = tls.config(servers[0]); err != nil {
+			return nil, err
+		}
+		if err := config.Apply(mysql.Charset("utf8mb4", ""), mysql.TinyInt1IsBool(false)); err != nil {
+			return nil, err
+		}
+		return mysql.NewConnector(config)
+	}, nil
+}
+
+func mysqlSecurity(e *Endpoint) (*security, error) {
+	fallback := "preferred"
+	switch use, require, verify := strings.ToLower(e.Parameter("useSSL", "")), e.flag("requireSSL"), e.flag("verifyServerCertificate"); {
+	case use == "false":
+		fallback = "disabled"
+	case verify:
+		fallback = "verify_ca"
+	case require, use == "true":
+		fallback = "required"
+	}
+	mode, ok := map[string]tlsMode{
+		"disabled": tlsOff, "preferred": tlsIfOffered, "required": tlsUnverified, "verify_ca": tlsVerifyIssuer, "verify_identity": tlsVerifyHost,
+		"disable": tlsOff, "trust": tlsUnverified, "verify-ca": tlsVerifyIssuer, "verify-full": tlsVerifyHost, // MariaDB's
+	}[strings.ToLower(e.Parameter("sslMode", fallback))]
+	if !ok {
+		return nil, errors.New("sslMode must be DISABLED, PREFERRED, REQUIRED, VERIFY_CA or VERIFY_IDENTITY")
+	}
+	tls := &security{
+		mode: mode, trust: e.file("trustCertificateKeyStoreUrl"), trustPassword: e.Parameter("trustCertificateKeyStorePassword", ""),
+		identity: []connector.File{e.file("clientCertificateKeyStoreUrl")}, keyPassword: e.Parameter("clientCertificateKeyStorePassword", ""),
+	}
+	if certificate := e.file("serverSslCert"); certificate.Path() != "" {
+		tls.trust = certificate
+	}
+	tls.warn(e, "sslMode=VERIFY_IDENTITY")
+	return tls, nil
+}
+
+func classifyMySQL(err error) Fault {
+	failure, ok := errors.AsType[*mysql.MySQLError](err)
+	switch {
+	case errors.Is(err, mysql.ErrInvalidConn):
+		return Outage
+	case errors.Is(err, mysql.ErrPktTooLarge):
+		return BadRow
+	case !ok:
+		return Fatal
+	}
+	switch failure.Number {
+	case 1146, 1054: // no such table, no such column
+		return Altered
+	case 1265, 1364, 1366, 1644, 3819: // cut short, no default, not of the type, raised by a trigger, CHECK
+		return BadRow
+	case 1021, 1030, 1037, 1041, 1114, 1180, // disk or memory is full, or the engine failed
+		1040, 1203, 1226, 1205, 1317, 1927, 3024, 4031, // too many connections, a time limit, killed
+		1290, 1792, 1836, 3032, 3100, 3101: // read-only or offline, as in a failover
+		return Outage
+	}
+	switch string(failure.SQLState[:2]) {
+	case "22", "23":
+		return BadRow
+	case "08", "40":
+		return Outage
+	}
+	return Fatal
+}
+
+func describeMySQL(ctx context.Context, s *Session, name Name) (*Table, error) {
+	if name.Catalog != "" {
+		return nil, nil
+	}
+	table := &Table{Name: name}
+	var err error
+	table.Columns, err = Collect(ctx, s, func(c *Column) []any {
+		return []any{&c.Name, &c.Type, &c.Nullable, &c.Key, &c.Filled, &c.Serial, &table.Atomic}
+	}, `SELECT column_name, CONCAT(IF(column_type LIKE '%unsigned%', 'UNSIGNED ', ''), UPPER(data_type)), is_nullable = 'YES', column_key = 'PRI',
+			column_default IS NOT NULL OR extra != '', extra LIKE '%auto_increment%',
+			NOT EXISTS (SELECT 1 FROM information_schema.tables t JOIN information_schema.engines e ON e.engine = t.engine
+				WHERE t.table_schema = COALESCE(NULLIF(?, ''), DATABASE()) AND t.table_name = ? AND e.transactions != 'YES')
+		FROM information_schema.columns WHERE table_schema = COALESCE(NULLIF(?, ''), DATABASE()) AND table_name = ?
+		ORDER BY ordinal_position`, name.Schema, name.Table, name.Schema, name.Table)
+	if len(table.Columns) == 0 {
+		return nil, err
+	}
+	for i := range table.Columns {
+		c := &table.Columns[i]
+		switch mysqlColumn(c); c.Type {
+		case "UNSIGNED BIGINT", "BIT": // they hold more than the kinds that are read from them
+			c.Kind = connector.KindNull
+		}
+	}
+	return table, err
+}
+
+func mysqlTables(ctx context.Context, s *Session, catalogs, schemas string) ([]Listed, error) {
+	pattern := cmp.Or(catalogs, schemas)
+	return Collect(ctx, s, listedFields, `SELECT table_schema, table_name, IF(table_type = 'VIEW', 'VIEW', 'TABLE') FROM information_schema.tables
+		WHERE table_schema NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')
+		AND IF(? = '', table_schema = COALESCE(DATABASE(), table_schema), table_schema LIKE ?)`, pattern, pattern)
+}
+
+func mysqlColumn(c *Column) {
+	switch name := strings.TrimPrefix(c.Type, "UNSIGNED "); {
+	case c.Type == "TINYINT", name == "BIT":
+		c.Kind = connector.KindInt8
+	case c.Type == "SMALLINT", name == "TINYINT", name == "YEAR":
+		c.Kind = connector.KindInt16
+	case c.Type == "INT", name == "SMALLINT", name == "MEDIUMINT":
+		c.Kind = connector.KindInt32
+	case name == "INT", name == "BIGINT":
+		c.Kind = connector.KindInt64
+	case strings.HasSuffix(name, "CHAR"), strings.HasSuffix(name, "TEXT"), name == "JSON":
+		c.Kind, c.JSON = connector.KindString, name == "JSON"
+	case strings.HasSuffix(name, "BINARY"), strings.HasSuffix(name, "BLOB"), name == "GEOMETRY", name == "VECTOR":
+		c.Kind = connector.KindBytes
+	default:
+		c.Kind = map[string]connector.Kind{
+			"FLOAT": connector.KindFloat32, "DOUBLE": connector.KindFloat64, "DECIMAL": connector.KindDecimal, "DATE": connector.KindDate,
+			"TIME": connector.KindTime, "DATETIME": connector.KindTimestamp, "TIMESTAMP": connector.KindTimestamp,
+		}[name]
+	}
+}
+
+func mysqlType(c *Column) (string, error) {
+	const longestName, mostDecimals = 64, 30
+	if utf8.RuneCountInString(c.Name) > longestName || strings.HasSuffix(c.Name, " ") || strings.ContainsFunc(c.Name, func(r rune) bool { return r > 0xffff }) {
+		return "", fmt.Errorf("in MySQL a name has at most %d characters, no emoji and no space at its end", longestName)
+	}
+	switch kind := c.Kind; {
+	case c.JSON, kind == connector.KindArray:
+		return "JSON", nil
+	case kind == connector.KindString && c.Key:
+		// The usual collations would make one key of "a", "A" and "a ". Each server reads one of the comments.
+		return "VARCHAR(255) CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */ /*M!100202 COLLATE utf8mb4_nopad_bin */", nil
+	case kind == connector.KindBytes && c.Key:
+		return "VARBINARY(1024)", nil
+	case kind == connector.KindDecimal && c.Scale == Unconstrained:
+		return fmt.Sprintf("DECIMAL(65,%d)", mostDecimals), nil
+	case kind == connector.KindDecimal:
+		return fmt.Sprintf("DECIMAL(65,%d)", min(max(0, c.Scale), mostDecimals)), nil
+	case kind == connector.KindTimestamp:
+		return fmt.Sprintf("DATETIME(%d)", min(c.Scale, 6)), nil
+	}
+	return map[connector.Kind]string{
+		connector.KindBool: "TINYINT", connector.KindInt8: "TINYINT", connector.KindInt16: "SMALLINT", connector.KindInt32: "INT",
+		connector.KindInt64: "BIGINT", connector.KindFloat32: "FLOAT", connector.KindFloat64: "DOUBLE",
+		connector.KindString: "LONGTEXT CHARACTER SET utf8mb4", connector.KindBytes: "LONGBLOB", connector.KindDate: "DATE", connector.KindTime: "TIME(3)",
+	}[c.Kind], nil
+}
+
+func checkMySQL(_ *Column, cell Cell) error {
+	if math.IsNaN(cell.Float()) || math.IsInf(cell.Float(), 0) {
+		return errors.New("MySQL has no NaN or infinity")
+	}
+	return nil
+}
+
+// mysqlLiteral writes no backslash, whose meaning depends on sql_mode.
+func mysqlLiteral(dst []byte, cell Cell, zone *time.Location) []byte {
+	switch kind := cell.Kind(); {
+	case kind == connector.KindNull:
+		return append(dst, "NULL"...)
+	case kind == connector.KindString && strings.IndexByte(cell.Text(), '\\') < 0:
+		return appendQuoted(dst, cell.Text())
+	case kind == connector.KindString:
+		dst = append(dst, "_utf8mb4 "...)
+		fallthrough
+	case kind == connector.KindBytes:
+		return append(hex.AppendEncode(append(dst, "x'"...), cell.Bytes()), '\'')
+	case kind == connector.KindFloat32: // the shortest form of the largest is above it
+		return appendScalar(dst, Cell{Value: connector.Float64(cell.Float())}, zone)
+	case isTemporal(cell.Value):
+		return append(appendScalar(append(dst, '\''), cell, zone), '\'')
+	}
+	return appendScalar(dst, cell, zone)
+}
+
+func onDuplicateKey(s *Session, c *Change) (verb, clause string) {
+	columns := c.Others
+	if len(columns) == 0 {
+		columns = c.Keys
+	}
+	return "INSERT", " ON DUPLICATE KEY UPDATE " + s.list(columns, "@ = VALUES(@)", ", ")
+}
+
+// writeMySQL sends all rows as the text of one statement, which spares the server
+// preparing one for each size of batch.
+func writeMySQL(ctx context.Context, s *Session, c *Change) error {
+	head, tail := s.around(c)
+	switch c.Operation {
+	case Update:
+		return s.WriteBound(ctx, c)
+	case Delete:
+		head, tail = "DELETE FROM "+s.QuotedTable(c.Table.Name)+" WHERE ("+s.list(c.Keys, "@", ",")+") IN (", ")"
+	}
+	text := append(s.buffer[:0], head...)
+	for _, row := range c.Rows {
+		text = append(text, '(')
+		for _, cell := range row {
+			text = append(mysqlLiteral(text, cell, s.Zone), ',')
+		}
+		text = append(text[:len(text)-1], "),"...)
+	}
+	s.buffer = append(text[:len(text)-1], tail...)
+	return s.Exec(ctx, connector.Text(s.buffer).Text())
+}
+
+// bindMySQL has the driver send times as the wall clock of the endpoint's zone.
+func bindMySQL(cell Cell, zone *time.Location) any {
+	if isTemporal(cell.Value) {
+		return string(appendScalar(nil, cell, zone))
+	}
+	return cell.Native(zone)
+}
+
+// mysqlTransactions lists InnoDB's writers. NOW() is the start of a statement, so
+// a transaction that has only read is no risk.
+//
+// The server answers from a cache until nobody has asked for 0.1 s. A list is
+// known to be fresh when it shows the very query that asked for it.
+func mysqlTransactions(ctx context.Context, s *Session, _ bool) ([]string, error) {
+	const needsPrivilege, cacheLife = 1227, 100 * time.Millisecond
+	var replica bool
+	if err := s.Conn.QueryRowContext(ctx, "SELECT @@read_only OR @@innodb_read_only").Scan(&replica); err != nil {
+		return nil, err
+	}
+	if replica {
+		return nil, fmt.Errorf("%w on a replica; read from the primary", ErrBlind)
+	}
+	for spread := cacheLife; ; spread = min(2*spread, 10*time.Second) {
+		select {
+		case <-time.After(cacheLife + rand.N(spread)):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+		open, fresh, err := innodbWriters(ctx, s)
+		if failure, ok := errors.AsType[*mysql.MySQLError](err); ok && failure.Number == needsPrivilege {
+			return nil, fmt.Errorf("%w without a privilege; run GRANT PROCESS ON *.* TO the connector's user", ErrBlind)
+		}
+		if fresh || err != nil {
+			return open, err
+		}
+	}
+}
+
+func innodbWriters(ctx context.Context, s *Session) (open []string, fresh bool, err error) {
+	if err := s.Exec(ctx, "START TRANSACTION WITH CONSISTENT SNAPSHOT"); err != nil {
+		return nil, false, err
+	}
+	type transaction struct {
+		name        string
+		own, writer bool
+	}
+	all, err := Collect(ctx, s, func(t *transaction) []any { return []any{&t.name, &t.own, &t.writer} },
+		fmt.Sprintf(`SELECT /*%[1]d*/ CONCAT('the transaction of connection ', trx_mysql_thread_id, ' since ', trx_started),
+			COALESCE(trx_query LIKE 'SELECT /*%[1]d*/%%', 0), trx_rows_modified + trx_lock_structs > 0 FROM information_schema.innodb_trx`, rand.Uint64()))
+	for _, t := range all {
+		if fresh = fresh || t.own; t.writer {
+			open = append(open, t.name)
+		}
+	}
+	return open, fresh, errors.Join(err, s.Exec(ctx, "COMMIT"))
+}

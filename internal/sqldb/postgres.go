@@ -1,0 +1,241 @@
+package sqldb
+
+import (
+	"cmp"
+	"context"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/stdlib"
+
+	"github.com/millrace/millrace/connector"
+)
+
+func postgres() *Dialect {
+	return &Dialect{
+		Name: "PostgreSQL", Schemes: []string{"postgresql"}, Locate: locatePostgres, Classify: classifyPostgres,
+		Quote: `"`, Schemas: true, Stored: postgresName,
+		Describe: describePostgres, Tables: postgresTables, TypeOf: postgresType,
+		Literal: postgresLiteral, Check: checkPostgres, Begin: "BEGIN", Upsert: onConflict, Write: writePostgres,
+		Query: queryPostgres, Clock: "SELECT clock_timestamp()", Transactions: postgresTransactions,
+	}
+}
+
+// postgresBaseline sets every key that pgx would otherwise take from the node's
+// PG* variables or from files in its home directory.
+const postgresBaseline = `host=unset port=5432 user=unset password=unset connect_timeout=0 passfile=` + os.DevNull + `
+	sslmode=disable sslcert='' sslkey='' sslrootcert='' sslpassword='' sslcertmode=allow sslnegotiation=postgres
+	min_protocol_version=3.0 max_protocol_version=3.0 require_auth=''`
+
+// sourceApplication is how the sessions of sources know each other.
+const sourceApplication = "millrace-source"
+
+func locatePostgres(e *Endpoint) (func() (driver.Connector, error), error) {
+	servers, database, err := e.servers("5432")
+	if err != nil {
+		return nil, err
+	}
+	if e.User == "" {
+		return nil, errors.New("PostgreSQL needs a user; set connection.user")
+	}
+	e.refuseClasses("socketFactory", "authenticationPluginClassName", "sslhostnameverifier")
+	tls, err := postgresSecurity(e)
+	if err != nil {
+		return nil, err
+	}
+	session := map[string]string{"client_encoding": "UTF8", "DateStyle": "ISO", "TimeZone": cmp.Or(e.Zone.String(), "UTC"), "application_name": "millrace-sink"}
+	target := "read-write"
+	if e.Reading {
+		session["application_name"], target = sourceApplication, "any"
+	}
+	for parameter, setting := range map[string]string{"currentSchema": "search_path", "ApplicationName": "application_name", "options": "options"} {
+		if value := e.Parameter(parameter, ""); value != "" {
+			session[setting] = value
+		}
+	}
+	targets := map[string]string{
+		"": target, "any": target, "primary": "primary", "master": "primary", "preferprimary": "primary",
+		"secondary": "standby", "slave": "standby", "prefersecondary": "prefer-standby", "preferslave": "prefer-standby",
+	}
+	if target = targets[strings.ToLower(e.Parameter("targetServerType", ""))]; target == "" {
+		return nil, errors.New("targetServerType must be any, primary, secondary or preferSecondary")
+	}
+	binding := strings.ToLower(e.Parameter("channelBinding", "prefer"))
+	if binding != "prefer" && binding != "require" && binding != "disable" {
+		return nil, errors.New("channelBinding must be disable, prefer or require")
+	}
+	timeout := e.Timeout("connectTimeout", time.Second, 10*time.Second)
+	return func() (driver.Connector, error) {
+		config, err := pgx.ParseConfig(postgresBaseline + " channel_binding=" + binding + " target_session_attrs=" + target)
+		if err != nil {
+			return nil, err
+		}
+		config.User, config.Password, config.Database, config.RuntimeParams = e.User, e.Password, database, session
+		config.ConnectTimeout = timeout
+		config.DefaultQueryExecMode = pgx.QueryExecModeExec // PgBouncer keeps no prepared statements
+		var routes []*pgconn.FallbackConfig
+		for _, server := range servers {
+			host, port, _ := net.SplitHostPort(server)
+			number, _ := strconv.ParseUint(port, 10, 16)
+			secure, err := tls.config(server)
+			if err != nil {
+				return nil, err
+			}
+			routes = append(routes, &pgconn.FallbackConfig{Host: host, Port: uint16(number), TLSConfig: secure})
+			if tls.mode == tlsIfOffered {
+				routes = append(routes, &pgconn.FallbackConfig{Host: host, Port: uint16(number)})
+			}
+		}
+		config.Host, config.Port, config.TLSConfig, config.Fallbacks = routes[0].Host, routes[0].Port, routes[0].TLSConfig, routes[1:]
+		return stdlib.GetConnector(*config), nil
+	}, nil
+}
+
+func postgresSecurity(e *Endpoint) (*security, error) {
+	fallback := "prefer"
+	if e.flag("ssl") {
+		fallback = "verify-full"
+	}
+	switch factory := e.Parameter("sslfactory", ""); strings.TrimPrefix(factory, "org.postgresql.ssl.") {
+	case "", "LibPQFactory", "DefaultJavaSSLFactory":
+	case "NonValidatingFactory":
+		fallback = "require"
+	default:
+		return nil, errors.New("sslfactory names a Java class, which cannot run here; use sslrootcert, sslcert and sslkey")
+	}
+	mode, ok := map[string]tlsMode{
+		"disable": tlsOff, "allow": tlsIfOffered, "prefer": tlsIfOffered, "require": tlsUnverified, "verify-ca": tlsVerifyIssuer, "verify-full": tlsVerifyHost,
+	}[strings.ToLower(e.Parameter("sslmode", fallback))]
+	if !ok {
+		return nil, errors.New("sslmode must be disable, prefer, require, verify-ca or verify-full")
+	}
+	tls := &security{
+		mode: mode, trust: e.file("sslrootcert"),
+		identity: []connector.File{e.file("sslcert"), e.file("sslkey")}, keyPassword: e.Parameter("sslpassword", ""),
+	}
+	tls.warn(e, "sslmode=verify-full")
+	return tls, nil
+}
+
+func classifyPostgres(err error) Fault {
+	failure, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok {
+		// During a failover, no server may be the kind that is wanted.
+		if errors.Is(err, pgconn.ErrReadOnlyConnection) || errors.Is(err, pgconn.ErrStandbyConnection) ||
+			errors.Is(err, pgconn.ErrConnClosed) || errors.Is(err, io.ErrClosedPipe) {
+			return Outage
+		}
+		return Fatal
+	}
+	switch failure.Code {
+	case "42P01", "42703", "42804": // no such table, no such column, another type
+		return Altered
+	case "25006", "55P03": // read-only after a failover, lock timeout
+		return Outage
+	case "54000", "54001", "P0001": // too large for an index, too deep, raised by a trigger
+		return BadRow
+	}
+	switch failure.Code[:min(2, len(failure.Code))] {
+	case "21", "22", "23", "44": // cardinality, data, constraints, a view's check option
+		return BadRow
+	case "08", "40", "53", "57", "58": // connection, deadlock, resources, shutdown, I/O
+		return Outage
+	}
+	return Fatal
+}
+
+func postgresName(name string, quoted bool) string {
+	const longest = 63
+	if !quoted {
+		name = strings.ToLower(name)
+	}
+	if len(name) > longest {
+		return strings.ToValidUTF8(name[:longest], "")
+	}
+	return name
+}
+
+// describePostgres gives a column's type with no length and beneath any domain,
+// because a cast to varchar(3) would cut a string short without a word.
+func describePostgres(ctx context.Context, s *Session, name Name) (*Table, error) {
+	table := &Table{Name: name, Atomic: true}
+	type described struct {
+		Column
+		oid      uint32
+		modifier int32
+	}
+	found, err := Collect(ctx, s, func(d *described) []any {
+		return []any{&d.Name, &d.Type, &d.oid, &d.modifier, &d.Nullable, &d.Filled, &d.Serial, &table.copyable}
+	}, `SELECT a.attname, format_type(base.oid, -1), base.oid::int8, a.atttypmod, NOT a.attnotnull,
+			a.atthasdef OR a.attidentity != '' OR a.atttypid != base.oid OR c.relkind NOT IN ('r', 'p'),
+			a.attidentity != '' OR coalesce(pg_get_expr(d.adbin, d.adrelid) LIKE 'nextval(%', false),
+			c.relkind IN ('r', 'p') AND NOT c.relrowsecurity AND NOT c.relhasrules
+		FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
+		LEFT JOIN pg_attrdef d ON d.adrelid = c.oid AND d.adnum = a.attnum,
+		LATERAL (WITH RECURSIVE chain AS (
+			SELECT oid, typbasetype FROM pg_type WHERE oid = a.atttypid
+			UNION ALL SELECT t.oid, t.typbasetype FROM pg_type t JOIN chain ON t.oid = chain.typbasetype
+		) SELECT oid FROM chain WHERE typbasetype = 0) base
+		WHERE c.oid = to_regclass($1) ORDER BY a.attnum`, s.QuotedTable(name))
+	if len(found) == 0 {
+		return nil, err
+	}
+	for _, d := range found {
+		postgresColumn(&d.Column, d.oid, d.modifier)
+		table.Columns = append(table.Columns, d.Column)
+	}
+	return table, err
+}
+
+func postgresTables(ctx context.Context, s *Session, _, schemas string) ([]Listed, error) {
+	return Collect(ctx, s, listedFields, `SELECT n.nspname, c.relname, CASE c.relkind WHEN 'r' THEN 'TABLE' WHEN 'p' THEN 'PARTITIONED TABLE'
+			WHEN 'v' THEN 'VIEW' WHEN 'm' THEN 'MATERIALIZED VIEW' ELSE 'FOREIGN TABLE' END
+		FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+		WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^pg_|^information_schema$' AND n.nspname LIKE $1`, cmp.Or(schemas, "%"))
+}
+
+func postgresType(c *Column) (string, error) {
+	if c.JSON {
+		return "JSONB", nil
+	}
+	if c.Kind == connector.KindArray {
+		item, err := postgresType(c.Item)
+		return item + "[]", err
+	}
+	return map[connector.Kind]string{
+		connector.KindBool: "BOOLEAN", connector.KindInt8: "SMALLINT", connector.KindInt16: "SMALLINT", connector.KindInt32: "INT",
+		connector.KindInt64: "BIGINT", connector.KindFloat32: "REAL", connector.KindFloat64: "DOUBLE PRECISION",
+		connector.KindString: "TEXT", connector.KindBytes: "BYTEA", connector.KindDecimal: "DECIMAL",
+		connector.KindDate: "DATE", connector.KindTime: "TIME", connector.KindTimestamp: "TIMESTAMP",
+	}[c.Kind], nil
+}
+
+// postgresTransactions reads pg_locks, which every user may. Whoever has drawn an
+// id holds a write lock on its sequence or table. But now() is the start of a
+// transaction, so even one that has only read so far may yet write an old timestamp.
+func postgresTransactions(ctx context.Context, s *Session, stamped bool) ([]string, error) {
+	var standby bool
+	if err := s.Conn.QueryRowContext(ctx, "SELECT pg_is_in_recovery()").Scan(&standby); err != nil {
+		return nil, err
+	}
+	if standby {
+		return nil, fmt.Errorf("%w on a standby; read from the primary", ErrBlind)
+	}
+	return Collect(ctx, s, func(name *string) []any { return []any{name} },
+		`SELECT DISTINCT concat('transaction ', l.virtualtransaction, ' of process ', l.pid)
+		FROM pg_locks l LEFT JOIN pg_class c ON c.oid = l.relation LEFT JOIN pg_stat_activity a ON a.pid = l.pid
+		WHERE l.pid IS DISTINCT FROM pg_backend_pid() AND (
+			l.mode = 'RowExclusiveLock' AND c.relkind IN ('r', 'p', 'S') AND c.relnamespace != 'pg_catalog'::regnamespace
+				AND l.database = (SELECT oid FROM pg_database WHERE datname = current_database())
+			OR $1 AND l.locktype = 'virtualxid' AND a.datname = current_database() AND a.usesysid IS NOT NULL AND a.application_name != $2)`,
+		stamped, sourceApplication)
+}

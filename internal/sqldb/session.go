@@ -1,0 +1,157 @@
+package sqldb
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Session is one connection, for one goroutine at a time.
+type Session struct {
+	*Endpoint
+	Conn *sql.Conn
+
+	pool     *sql.DB
+	prepared map[string]*sql.Stmt
+	buffer   []byte // for the text of a statement or its data
+}
+
+// Connect opens a session.
+func (e *Endpoint) Connect(ctx context.Context) (*Session, error) {
+	connector, err := e.connector()
+	if err != nil {
+		return nil, fmt.Errorf("cannot connect to %s: %w", e.Name, err)
+	}
+	s := &Session{Endpoint: e, pool: sql.OpenDB(connector), prepared: map[string]*sql.Stmt{}}
+	if s.Conn, err = s.pool.Conn(ctx); err != nil {
+		_ = s.pool.Close()
+		return nil, fmt.Errorf("cannot connect to %s: %w", e.Name, err)
+	}
+	return s, nil
+}
+
+// Close ends the session, and with it any open transaction. That cannot fail in
+// a way that matters: all that was to be kept has been committed.
+func (s *Session) Close() {
+	s.forgetStatements()
+	_ = s.Conn.Close()
+	_ = s.pool.Close()
+}
+
+func (s *Session) forgetStatements() {
+	for _, statement := range s.prepared {
+		_ = statement.Close()
+	}
+	clear(s.prepared)
+}
+
+// prepare returns a statement that lasts until the next call.
+func (s *Session) prepare(ctx context.Context, query string) (*sql.Stmt, error) {
+	const mostKept = 32
+	if statement, ok := s.prepared[query]; ok {
+		return statement, nil
+	}
+	if len(s.prepared) == mostKept {
+		s.forgetStatements()
+	}
+	statement, err := s.Conn.PrepareContext(ctx, query)
+	if err == nil {
+		s.prepared[query] = statement
+	}
+	return statement, err
+}
+
+// Exec runs a statement that has no parameters.
+func (s *Session) Exec(ctx context.Context, statement string) error {
+	_, err := s.Conn.ExecContext(ctx, statement)
+	return err
+}
+
+// Collect returns a T for each row of a query. fields says where its columns go.
+func Collect[T any](ctx context.Context, s *Session, fields func(*T) []any, query string, args ...any) ([]T, error) {
+	rows, err := s.Conn.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var all []T
+	for rows.Next() {
+		var one T
+		if err := rows.Scan(fields(&one)...); err != nil {
+			return nil, err
+		}
+		all = append(all, one)
+	}
+	return all, rows.Err()
+}
+
+func listedFields(l *Listed) []any { return []any{&l.Name.Schema, &l.Name.Table, &l.Type} }
+
+// Transact runs write in a transaction. After an error other than a [BadRow] the
+// session must be closed.
+func (s *Session) Transact(ctx context.Context, write func() error) error {
+	if err := s.Exec(ctx, s.Begin); err != nil {
+		return err
+	}
+	err := write()
+	if err == nil {
+		err = s.Exec(ctx, "COMMIT")
+	}
+	if err != nil && s.Fault(err) == BadRow {
+		if failure := s.Exec(ctx, "ROLLBACK"); failure != nil && s.Fault(failure) == Outage {
+			return failure
+		}
+	}
+	return err
+}
+
+// Create makes a table. keys are the names of its primary key's columns, in order.
+func (s *Session) Create(ctx context.Context, name Name, columns []Column, keys []string) error {
+	var leading, others, quotedKeys []string
+	for _, key := range keys {
+		leading, quotedKeys = append(leading, ""), append(quotedKeys, s.Quoted(key))
+	}
+	for i := range columns {
+		definition, err := s.define(&columns[i])
+		if err != nil {
+			return err
+		}
+		if k := slices.Index(keys, columns[i].Name); k >= 0 && s.KeysFirst {
+			leading[k] = definition
+		} else {
+			others = append(others, definition)
+		}
+	}
+	if s.KeysFirst {
+		others = append(leading, others...)
+	}
+	if len(keys) > 0 {
+		others = append(others, "PRIMARY KEY ("+strings.Join(quotedKeys, ", ")+")")
+	}
+	return s.Exec(ctx, "CREATE TABLE "+s.QuotedTable(name)+" ("+strings.Join(others, ", ")+")")
+}
+
+// AddColumn adds a column to a table.
+func (s *Session) AddColumn(ctx context.Context, name Name, column *Column) error {
+	definition, err := s.define(column)
+	if err != nil {
+		return err
+	}
+	s.forgetStatements()
+	return s.Exec(ctx, "ALTER TABLE "+s.QuotedTable(name)+" ADD "+definition)
+}
+
+func (s *Session) define(column *Column) (string, error) {
+	sqlType, err := s.TypeOf(column)
+	definition := s.Quoted(column.Name) + " " + sqlType
+	switch {
+	case !column.Default.IsNull() && s.Literal != nil:
+		// MySQL takes a default for TEXT only in brackets.
+		return definition + " DEFAULT (" + string(s.Literal(nil, column.Default, s.Zone)) + ")", err
+	case column.Nullable:
+		return definition + " NULL", err
+	}
+	return definition + " NOT NULL", err
+}
