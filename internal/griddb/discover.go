@@ -20,6 +20,9 @@ import (
 // discoveryWait is over twice the usual interval between announcements, so that one may be lost.
 const discoveryWait = 11 * time.Second
 
+// ErrNoNode says that the search for the cluster's nodes came to nothing, for now.
+var ErrNoNode = errors.New("no GridDB node was found")
+
 // discover returns the SQL addresses of the cluster's nodes.
 func (c *config) discover(ctx context.Context) ([]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, discoveryWait)
@@ -28,8 +31,8 @@ func (c *config) discover(ctx context.Context) ([]string, error) {
 	case c.group.IsValid():
 		node, err := c.awaitAnnouncement(ctx)
 		if err != nil {
-			return nil, fmt.Errorf("no GridDB node announced itself on %s; where multicast does not work, as in most "+
-				"clouds and containers, name a node: jdbc:gs://HOST:20001/%s/%s: %w", c.group, c.cluster, c.database, err)
+			return nil, fmt.Errorf("%w on the multicast address %s (%w); where multicast does not work, as in most clouds "+
+				"and containers, name a node: jdbc:gs://HOST:20001/%s/%s", ErrNoNode, c.group, err, c.cluster, c.database)
 		}
 		return []string{node.String()}, nil
 	case c.provider != "":
@@ -38,7 +41,7 @@ func (c *config) discover(ctx context.Context) ([]string, error) {
 			err = failed.Err // without the URL, which may hold a secret
 		}
 		if err != nil {
-			return nil, fmt.Errorf("notificationProvider: %w", err)
+			return nil, fmt.Errorf("%w through the notificationProvider: %w", ErrNoNode, err)
 		}
 		return nodes, nil
 	default:

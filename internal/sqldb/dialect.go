@@ -15,7 +15,7 @@ import (
 )
 
 // dialects is the one list of databases.
-func dialects() []*Dialect { return []*Dialect{postgres(), mySQL(), sqLite()} }
+func dialects() []*Dialect { return []*Dialect{postgres(), mySQL(), sqLite(), gridDB()} }
 
 // Dialect is all that is particular to one database. Members that say what
 // their zero value means may be left out.
