@@ -132,8 +132,8 @@ func (o *OpenSearch) Documents(t T, name string) (all []Document) {
 		Hits   struct{ Hits []Document }
 	}
 	Eventually(t, func() error { // A new index cannot be searched at once.
-		o.Must(t, http.MethodPost, "/"+name+"/_refresh?ignore_unavailable", nil)
-		reply := o.api.Do(t, http.MethodGet, fmt.Sprintf("/%s/_search?ignore_unavailable&version&sort=_doc&size=10000&scroll=1m&allow_partial_search_results=false", name), nil)
+		o.Must(t, http.MethodPost, "/"+name+"/_refresh?ignore_unavailable=true", nil)
+		reply := o.api.Do(t, http.MethodGet, fmt.Sprintf("/%s/_search?ignore_unavailable=true&version=true&sort=_doc&size=10000&scroll=1m&allow_partial_search_results=false", name), nil)
 		if reply.err() == nil {
 			reply.Decode(t, &page)
 		}
