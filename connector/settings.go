@@ -49,6 +49,9 @@ func (s *Settings) Group(heading string) *Settings {
 // Key returns the full name of a key of this view, for use in messages.
 func (s *Settings) Key(key string) string { return s.prefix + key }
 
+// Files returns the allow-list, for paths that are only part of a value.
+func (s *Settings) Files() Files { return s.files }
+
 // Has reports whether the user gave the key, even with a blank value.
 func (s *Settings) Has(key string) bool {
 	_, ok := s.values[s.Key(key)]
