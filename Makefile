@@ -12,7 +12,7 @@ lint:
 
 # Needs Java, Maven and micromamba: see docs/testing.md.
 e2e:
-	go test -tags e2e -count=1 -timeout 20m -parallel 16 ./e2e/... ./internal/task
+	go test -tags e2e -count=1 -timeout 20m -p 3 -parallel 16 ./e2e/... ./internal/task
 
 # The seeded fault suite at length: about half an hour.
 SEED ?= $(shell date +%s)

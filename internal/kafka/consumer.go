@@ -62,7 +62,7 @@ func readConsumer(s *connector.Settings) ConsumerConfig {
 			kgo.ConsumeResetOffset(start),
 			kgo.FetchMaxWait(min(max(wait, 10*time.Millisecond), time.Hour)),
 			kgo.FetchMinBytes(size("fetch.min.bytes", 1, "The least that a broker returns before fetch.max.wait.ms is over.")),
-			kgo.FetchMaxBytes(size("fetch.max.bytes", 1<<20, "The most fetched from one broker at a time. A larger batch still gets through.")),
+			kgo.FetchMaxBytes(size("fetch.max.bytes", 1<<20, "The most fetched from one broker at a time; less if the records are compressed or small. A larger batch still gets through.")),
 			kgo.FetchMaxPartitionBytes(size("max.partition.fetch.bytes", 1<<20, "The most fetched from one partition at a time.")),
 		},
 		MaxPollRecords:    s.Int("max.poll.records", 0, "The most records in one write. 0 leaves it to the sink.", connector.AtLeast(1)),

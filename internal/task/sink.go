@@ -23,6 +23,7 @@ type sinkTask struct {
 	limits connector.Limits
 	client *kgo.Client
 
+	expansion   expansion
 	ledger      ledger
 	gate        *gate
 	lanes       []*lane

@@ -31,7 +31,7 @@ func (s *sinkTask) fetchLoop() error {
 	partitionBytes, _ := s.client.OptValue(kgo.FetchMaxPartitionBytes).(int32)
 	for {
 		share := s.Memory.share()
-		s.client.UpdateFetchMaxBytes(min(fetchBytes, int32(share)), min(partitionBytes, int32(share)))
+		s.client.UpdateFetchMaxBytes(s.expansion.shrink(min(fetchBytes, int32(share))), min(partitionBytes, int32(share)))
 		runs, err := s.poll()
 		if err == nil {
 			err = s.dispatch(runs, min(s.limits.Bytes, share))

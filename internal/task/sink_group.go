@@ -70,7 +70,7 @@ func (s *sinkTask) joinGroup() error {
 		kgo.AdjustFetchOffsetsFn(s.noteOffsets),
 		kgo.OnPartitionsRevoked(s.giveUp),
 		kgo.OnPartitionsLost(s.lose),
-		kgo.WithHooks(groupErrors{s}),
+		kgo.WithHooks(groupErrors{s}, &s.expansion),
 	)...)
 	return err
 }
