@@ -26,7 +26,8 @@ func searchPipelines() []pipeline {
 		{
 			name: "opensearch-tutorial", title: "OpenSearch tutorial's sink", records: 60_000,
 			example: "opensearch/sink.json", tunings: tunings,
-			config: stack.Props{"index.write.method": "insert"}, // Java refuses the tutorial's upsert.
+			// Java refuses the tutorial's upsert, and wants three brokers for its dead letters.
+			config: stack.Props{"index.write.method": "insert", "errors.deadletterqueue.topic.replication.factor": "1"},
 			record: event, into: searchIndex,
 		},
 		{
