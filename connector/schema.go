@@ -22,6 +22,10 @@ type Schema struct {
 	Fields []SchemaField // of a struct
 	Key    *Schema       // of a map's keys
 	Elem   *Schema       // of an array's items or a map's values
+
+	// PrintsAsJSON makes StringConverter write the value as JSON, as it does for
+	// the Java connectors whose structs have a toString of their own.
+	PrintsAsJSON bool
 }
 
 // SchemaField is a member of a struct's schema.
@@ -78,7 +82,7 @@ func (s *Schema) Equal(other *Schema) bool {
 		return s == other
 	}
 	return s.Kind == other.Kind && s.Optional == other.Optional && s.Name == other.Name &&
-		s.Version == other.Version && s.Doc == other.Doc && slices.Equal(s.Parameters, other.Parameters) &&
+		s.PrintsAsJSON == other.PrintsAsJSON && s.Version == other.Version && s.Doc == other.Doc && slices.Equal(s.Parameters, other.Parameters) &&
 		s.Default.Equal(other.Default) && s.Key.Equal(other.Key) && s.Elem.Equal(other.Elem) &&
 		slices.EqualFunc(s.Fields, other.Fields, func(a, b SchemaField) bool {
 			return a.Name == b.Name && a.Schema.Equal(b.Schema)

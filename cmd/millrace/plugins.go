@@ -10,9 +10,11 @@ import (
 	filesink "github.com/millrace/millrace/sinks/file"
 	mongosink "github.com/millrace/millrace/sinks/mongodb"
 	"github.com/millrace/millrace/sinks/opensearch"
+	tdenginesink "github.com/millrace/millrace/sinks/tdengine"
 	"github.com/millrace/millrace/sources/datagen"
 	filesource "github.com/millrace/millrace/sources/file"
 	mongosource "github.com/millrace/millrace/sources/mongodb"
+	tdenginesource "github.com/millrace/millrace/sources/tdengine"
 )
 
 // plugins is the one list of what configs can name.
@@ -25,6 +27,8 @@ func plugins() []connector.Plugin {
 			mongosink.Plugin(),
 			mongosource.Plugin(),
 			opensearch.Plugin(),
+			tdenginesink.Plugin(),
+			tdenginesource.Plugin(),
 		},
 		convert.Plugins(),
 		registry.Plugins(),

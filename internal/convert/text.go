@@ -14,6 +14,7 @@ import (
 
 	"github.com/millrace/millrace/connector"
 	"github.com/millrace/millrace/internal/java"
+	"github.com/millrace/millrace/internal/jsonvalue"
 	"github.com/millrace/millrace/internal/literal"
 )
 
@@ -81,7 +82,9 @@ func (c *stringConverter) Encode(_ context.Context, arena *connector.Arena, _ st
 		return nil, nil
 	}
 	text := data.Bytes()
-	if data.Kind() != connector.KindString {
+	if data.Schema != nil && data.Schema.PrintsAsJSON && data.Kind() != connector.KindString {
+		text = arena.Keep(jsonvalue.Append(arena.Buffer(), data.Value))
+	} else if data.Kind() != connector.KindString {
 		text = arena.Keep(java.AppendText(arena.Buffer(), data.Value))
 	}
 	if c.charset != unicode.UTF8 && len(text) > 0 {
