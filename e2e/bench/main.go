@@ -134,5 +134,9 @@ func (b *bench) startMillrace(t stack.T, args ...string) *stack.Worker {
 }
 
 func (b *bench) startConnect(t stack.T, plugins ...string) *stack.Worker {
-	return stack.StartConnect(t, b.broker(), stack.WorkerOptions{Benchmark: true, PluginPath: slices.Concat(b.pluginPath, plugins)})
+	options := stack.WorkerOptions{Benchmark: true, PluginPath: slices.Concat(b.pluginPath, plugins)}
+	if len(b.pluginPath) == 0 { // A pipeline's own plugins declare their services, so the slow scan can go.
+		options.Props = stack.Props{"plugin.discovery": "service_load"}
+	}
+	return stack.StartConnect(t, b.broker(), options)
 }

@@ -169,6 +169,9 @@ func avroReader(t stack.T) (string, stack.Props) {
 	classPath := filepath.Join(folder, "*") + string(os.PathListSeparator) + filepath.Join(stack.KafkaJars(t), "*")
 	source := filepath.Join(stack.Root(t), "e2e", "bench", "testdata", "AvroReader.java")
 	stack.Output(t, stack.Tool(t, "javac", "-proc:none", "-cp", classPath, "-d", classes, source))
+	services := filepath.Join(classes, "META-INF", "services")
+	stack.Check(t, os.MkdirAll(services, 0o750))
+	stack.Check(t, os.WriteFile(filepath.Join(services, "org.apache.kafka.connect.storage.Converter"), []byte("AvroReader"), 0o600))
 	stack.Output(t, stack.Tool(t, "jar", "cf", filepath.Join(folder, "reader.jar"), "-C", classes, "."))
 	return plugins, stack.Props{"value.converter": "AvroReader", "value.converter.schema": orderSchema}
 }
