@@ -171,10 +171,10 @@ func (op *operation) appendStatement(dst []byte) []byte {
 		dst, filter = mongodb.Begin(dst)
 		dst = mongodb.End(appendEquality(dst, mongodb.ID, op.id()), filter)
 	}
-	switch {
-	case op.verb == remove:
+	switch op.verb {
+	case remove:
 		dst = bsoncore.AppendInt32Element(dst, "limit", 1)
-	case op.verb == set || op.verb == setStamped:
+	case set, setStamped:
 		dst = op.appendOperators(mongodb.AppendName(dst, bsoncore.TypeEmbeddedDocument, "u"))
 	default:
 		dst = bsoncore.AppendDocumentElement(dst, "u", op.body)

@@ -114,9 +114,10 @@ func (s *shape) add(v mongodb.Value) {
 		return
 	case s.kind == connector.KindNull:
 		s.kind, s.scale = kind, scale
-		if kind == connector.KindStruct {
+		switch kind {
+		case connector.KindStruct:
 			s.members = map[string]*shape{}
-		} else if kind == connector.KindArray {
+		case connector.KindArray:
 			s.items = &shape{}
 		}
 	case s.kind != kind || s.scale != scale:
