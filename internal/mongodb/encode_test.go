@@ -1,7 +1,9 @@
 package mongodb
 
 import (
+	"encoding/binary"
 	"math/big"
+	"slices"
 	"strings"
 	"testing"
 
@@ -41,5 +43,24 @@ func TestWhatBSONCannotHoldIsRefused(t *testing.T) {
 		if _, err := new(Parser).AppendData(nil, connector.Data{Value: value}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestDamagedLengthsNeverPanic(t *testing.T) {
+	sound := parsed(t, `{a: ["x", /r/i, BinData(2, "AQ==")], b: {$code: "f", $scope: {c: 1}}, d: {$dbPointer: {$ref: "c", $id: ObjectId("59b99db4cfa9a34dcd7885b6")}}}`).Data
+	refused := 0
+	for at := range len(sound) - 3 {
+		for _, length := range []uint32{0, 1, 3, 4, 5, 1<<31 - 1, 1<<31 - 5, 1 << 31, 1<<32 - 1} {
+			damaged := slices.Clone(sound)
+			binary.LittleEndian.PutUint32(damaged[at:], length)
+			if Validate(damaged) != nil {
+				refused++
+			} else {
+				Canonical.Append(nil, Embed(damaged))
+			}
+		}
+	}
+	if refused == 0 {
+		t.Error("no damage was noticed")
 	}
 }
