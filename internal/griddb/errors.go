@@ -16,7 +16,7 @@ const (
 	CodeNotInCluster  = 10008
 	CodeWrongCluster  = 10053
 	CodeNameTaken     = 10095 // by a table whose name differs in letter case
-	CodeBadKey        = 60015
+	CodeBadColumns    = 60015 // two of one name, or a key of the wrong type
 	CodeBadValue      = 60079 // a string too long, or a time out of range
 	CodeDuplicateKey  = 60154
 	CodeSyntax        = 240001
@@ -24,9 +24,9 @@ const (
 	CodeColumnCount   = 240014 // an INSERT does not have a value for each column
 	CodeNullViolation = 270006
 	CodeNoTable       = 280005
-	CodeBadColumns    = 280014
+	CodeKeyNotFirst   = 280014
 	CodeOverflow      = 305004
-	CodeWrongType     = 305010
+	CodeWrongType     = 305010 // also for NULL in a NOT NULL column
 )
 
 // Error is a request's failure as the server reported it. The connection is still good.

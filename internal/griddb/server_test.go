@@ -129,13 +129,14 @@ func TestFailuresHaveGridDBsCodes(t *testing.T) {
 		{griddb.CodeBadName, `CREATE TABLE $T_2 ("é" LONG)`, nil},
 		{griddb.CodeNameTaken, `CREATE TABLE IF NOT EXISTS "$U" (a LONG)`, nil},
 		{griddb.CodeBadColumns, `CREATE TABLE $T_2 (a LONG, "A" LONG)`, nil},
-		{griddb.CodeBadColumns, `CREATE TABLE $T_2 (a LONG, b LONG, PRIMARY KEY (b))`, nil},
-		{griddb.CodeBadKey, `CREATE TABLE $T_2 (a SHORT, PRIMARY KEY (a))`, nil},
+		{griddb.CodeKeyNotFirst, `CREATE TABLE $T_2 (a LONG, b LONG, PRIMARY KEY (b))`, nil},
+		{griddb.CodeBadColumns, `CREATE TABLE $T_2 (a SHORT, PRIMARY KEY (a))`, nil},
 		{griddb.CodeBadColumns, `ALTER TABLE $T ADD small LONG`, nil},
 		{griddb.CodeColumnCount, `INSERT INTO $T VALUES (?, ?)`, []any{1, 1}},
 		{griddb.CodeOverflow, `INSERT INTO $T VALUES (?, ?, ?)`, []any{1, 128, "a"}},
 		{griddb.CodeWrongType, `INSERT INTO $T VALUES (?, ?, ?)`, []any{1, "1", "a"}},
-		{griddb.CodeNullViolation, `INSERT INTO $T VALUES (?, ?, ?)`, []any{1, 1, nil}},
+		{griddb.CodeWrongType, `INSERT INTO $T VALUES (?, ?, ?)`, []any{1, 1, nil}},
+		{griddb.CodeWrongType, `INSERT INTO $T (id, small, name) VALUES (?, ?, ?)`, []any{1, 1, nil}},
 	} {
 		if err := tb.exec(c.statement, c.args...); griddb.Code(err) != c.code {
 			t.Errorf("%s %v: got %v, want code %d", c.statement, c.args, err, c.code)

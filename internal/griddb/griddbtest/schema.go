@@ -84,10 +84,10 @@ func (s *store) create(ts *tokens) error {
 	keyTypes := []wire.Type{wire.String, wire.Integer, wire.Long, wire.Timestamp, wire.Timestamp6, wire.Timestamp9}
 	for i, key := range keys {
 		if t.column(key) != i {
-			return refuse(griddb.CodeBadColumns, "the key must be the leading columns")
+			return refuse(griddb.CodeKeyNotFirst, "the key must be the leading columns")
 		}
 		if !slices.Contains(keyTypes, t.columns[i].Type) {
-			return refuse(griddb.CodeBadKey, "%s cannot be a key", t.columns[i].Type)
+			return refuse(griddb.CodeBadColumns, "%s cannot be a key", t.columns[i].Type)
 		}
 		t.columns[i].NotNull = true
 	}

@@ -17,7 +17,7 @@ func convert(value driver.Value, c wire.Column) (driver.Value, error) {
 	switch v := value.(type) {
 	case nil:
 		if c.NotNull {
-			return nil, refuse(griddb.CodeNullViolation, "%s is NOT NULL", c.Label)
+			return nil, refuse(griddb.CodeWrongType, "%s is NOT NULL", c.Label)
 		}
 		return nil, nil
 	case int64:
