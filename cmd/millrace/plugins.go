@@ -8,11 +8,13 @@ import (
 	"github.com/millrace/millrace/internal/convert/registry"
 	"github.com/millrace/millrace/internal/transform"
 	filesink "github.com/millrace/millrace/sinks/file"
+	jdbcsink "github.com/millrace/millrace/sinks/jdbc"
 	mongosink "github.com/millrace/millrace/sinks/mongodb"
 	"github.com/millrace/millrace/sinks/opensearch"
 	tdenginesink "github.com/millrace/millrace/sinks/tdengine"
 	"github.com/millrace/millrace/sources/datagen"
 	filesource "github.com/millrace/millrace/sources/file"
+	jdbcsource "github.com/millrace/millrace/sources/jdbc"
 	mongosource "github.com/millrace/millrace/sources/mongodb"
 	tdenginesource "github.com/millrace/millrace/sources/tdengine"
 )
@@ -24,6 +26,8 @@ func plugins() []connector.Plugin {
 			datagen.Plugin(),
 			filesink.Plugin(),
 			filesource.Plugin(),
+			jdbcsink.Plugin(),
+			jdbcsource.Plugin(),
 			mongosink.Plugin(),
 			mongosource.Plugin(),
 			opensearch.Plugin(),

@@ -41,9 +41,9 @@ type Endpoint struct {
 type parameter struct{ name, value, key string }
 
 // ReadEndpoint declares the keys that the sink and the source share.
-func ReadEndpoint(s *connector.Settings, files connector.Files, reading bool) *Endpoint {
+func ReadEndpoint(s *connector.Settings, reading bool) *Endpoint {
 	s = s.Group("Database")
-	e := &Endpoint{Reading: reading, settings: s, files: files, parameters: map[string]parameter{}}
+	e := &Endpoint{Reading: reading, settings: s, files: s.Files(), parameters: map[string]parameter{}}
 	address := s.String(urlKey, "", "The database's jdbc: URL. Any other key connection.X is taken as its parameter X.", connector.Required())
 	e.User = s.String("connection.user", "", "The user to log in as.")
 	e.Password = s.Secret("connection.password", "The user's password.")

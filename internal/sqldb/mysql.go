@@ -186,7 +186,7 @@ func mysqlType(c *Column) (string, error) {
 		return "", fmt.Errorf("in MySQL a name has at most %d characters, no emoji and no space at its end", longestName)
 	}
 	switch kind := c.Kind; {
-	case c.JSON, kind == connector.KindArray:
+	case c.JSON:
 		return "JSON", nil
 	case kind == connector.KindString && c.Key:
 		// The usual collations would make one key of "a", "A" and "a ". Each server reads one of the comments.

@@ -24,7 +24,7 @@ func postgres() *Dialect {
 	return &Dialect{
 		Name: "PostgreSQL", Schemes: []string{"postgresql"}, Locate: locatePostgres, Classify: classifyPostgres,
 		Quote: `"`, Schemas: true, Stored: postgresName,
-		Describe: describePostgres, Tables: postgresTables, TypeOf: postgresType,
+		Describe: describePostgres, Tables: postgresTables, TypeOf: postgresType, Arrays: true,
 		Literal: postgresLiteral, Check: checkPostgres, Begin: "BEGIN", Upsert: onConflict, Write: writePostgres,
 		Query: queryPostgres, Clock: "SELECT clock_timestamp()", Transactions: postgresTransactions,
 	}

@@ -117,7 +117,7 @@ func classifySQLite(err error) Fault {
 
 func describeSQLite(ctx context.Context, s *Session, name Name) (*Table, error) {
 	columns, err := Collect(ctx, s, func(c *Column) []any { return []any{&c.Name, &c.Type, &c.Nullable, &c.Key, &c.Filled, &c.Serial} },
-		`SELECT name, type, NOT "notnull" AND NOT serial, pk > 0, dflt_value IS NOT NULL OR hidden > 0 OR serial, serial
+		`SELECT name, type, NOT "notnull" AND pk = 0, pk > 0, dflt_value IS NOT NULL OR hidden > 0 OR serial, serial
 		FROM (SELECT *, pk > 0 AND upper(type) = 'INTEGER' AND max(pk) OVER () = 1 AS serial FROM pragma_table_xinfo(?))
 		WHERE hidden != 1 ORDER BY cid`, name.Table)
 	if len(columns) == 0 {
@@ -162,7 +162,7 @@ func sqliteColumn(c *Column) {
 // every digit.
 func sqliteType(c *Column) (string, error) {
 	switch kind := c.Kind; {
-	case c.JSON, kind == connector.KindArray:
+	case c.JSON:
 		return "JSON_TEXT", nil
 	case kind == connector.KindDecimal && c.Scale == Unconstrained:
 		return "DECIMAL_TEXT", nil

@@ -1,0 +1,109 @@
+//go:build e2e
+
+package jdbc_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/millrace/millrace/connector"
+	"github.com/millrace/millrace/e2e/stack"
+)
+
+func TestPostgreSQLsOwnTypesAndViewsTakeText(t *testing.T) {
+	t.Parallel()
+	d := postgres().open(t)
+	d.exec("CREATE SCHEMA shop", "CREATE TYPE mood AS ENUM ('calm')", "CREATE DOMAIN code AS VARCHAR(2)",
+		"CREATE TABLE shop.base (id INT PRIMARY KEY, u UUID, m mood, c code, j JSONB, ns INT[], z TIMESTAMPTZ, n NUMERIC(4,-1))",
+		"CREATE VIEW shop.t AS SELECT * FROM shop.base")
+	const uuid = "00000000-0000-0000-0000-00000000000a"
+	d.write(d.sink("table.name.format=SHOP.${topic}", "quote.sql.identifiers=never", "db.timezone=Asia/Tokyo"), documents(
+		`{"id":1,"u":"`+uuid+`","m":"calm","c":"ab","j":"text","ns":[1,null],"z":1000,"n":120}`,
+		`{"id":2,"m":"angry"}`, `{"id":3,"c":"abc"}`, `{"id":4,"c":"\u0000"}`), 1, 2, 3)
+	d.exec("INSERT INTO shop.base (id, z) VALUES (5, 'infinity'), (6, NULL)")
+	from := d.source(nil, "mode=incrementing", "incrementing.column.name=id", "table.whitelist=shop.base", "db.timezone=GMT-3")
+	from.expect(`{"id":1,"u":"`+uuid+`","m":"calm","c":"ab","j":"\"text\"","ns":[1,null],"z":1000,"n":1.2E+2}`,
+		`{"id":6,"u":null,"m":null,"c":null,"j":null,"ns":null,"z":null,"n":null}`)
+	if len(from.unfit) != 1 {
+		t.Errorf("the unfit rows are %v", from.unfit)
+	}
+	d.exec("CREATE TABLE loose (id INT)")
+	to := d.sink("table.name.format=loose", "insert.mode=upsert", "pk.mode=record_value")
+	expectError(t, to.Write(t.Context(), batchOf(documents(`{"id":1}`)...)), "unique index")
+}
+
+// now() is when the transaction began, though it has locked nothing yet. Any user can see that it is open.
+func TestPostgreSQLWaitsForATransactionThatIsYetToWrite(t *testing.T) {
+	t.Parallel()
+	d := postgres().open(t)
+	d.exec("CREATE TABLE t (n INT, ts TIMESTAMPTZ NOT NULL DEFAULT now())", "CREATE ROLE "+d.Name+" LOGIN", "GRANT SELECT ON t TO "+d.Name)
+	late, err := d.Begin()
+	stack.Check(t, err)
+	defer late.Rollback() //nolint:errcheck // it is committed unless the test fails
+	d.exec("INSERT INTO t VALUES (2)")
+	from := d.source(nil, "mode=timestamp", "timestamp.column.name=ts", "connection.user="+d.Name)
+	for start := time.Now(); time.Since(start) < 3*time.Second; {
+		stack.Check(t, from.once())
+	}
+	_, err = late.Exec("INSERT INTO t VALUES (1)")
+	stack.Check(t, err)
+	stack.Check(t, late.Commit())
+	if got := from.await(1); !strings.HasPrefix(got[0], `{"n":1,`) {
+		t.Errorf("read %v", got)
+	}
+	from.await(2)
+}
+
+func TestPostgreSQLTakesNothingFromTheNodesEnvironment(t *testing.T) {
+	d := postgres().open(t)
+	d.exec("CREATE TABLE t (n INT, who TEXT DEFAULT current_user || current_setting('work_mem'))")
+	for name, value := range map[string]string{
+		"PGUSER": "stranger", "PGOPTIONS": "-c work_mem=77MB", "PGSSLMODE": "verify-full", "PGSSLROOTCERT": t.TempDir() + "/missing",
+		"PGTARGETSESSIONATTRS": "standby", "PGREQUIREAUTH": "password",
+	} {
+		t.Setenv(name, value)
+	}
+	to := d.sink()
+	d.write(to, documents(`{"n":1}`))
+	d.expect("SELECT who FROM t", "postgres4MB")
+}
+
+func TestMySQLsOwnTypes(t *testing.T) {
+	t.Parallel()
+	d := mysql().open(t)
+	d.exec("CREATE TABLE t (id INT UNSIGNED PRIMARY KEY, big BIGINT UNSIGNED, b BIT(1), y YEAR, e ENUM('a'), day DATE NOT NULL DEFAULT '0000-00-00', s LONGTEXT)")
+	d.write(d.sink(), documents(
+		`{"id":4294967295,"big":1,"b":true,"y":2020,"e":"a"}`, `{"id":1,"big":18446744073709551615}`,
+		`{"id":2,"e":"b"}`, `{"id":-1}`, `{"id":3,"s":"`+strings.Repeat("x", 2<<20)+`"}`), 2, 3, 4)
+	from := d.source(nil, "mode=incrementing", "incrementing.column.name=id", "connection.zeroDateTimeBehavior=CONVERT_TO_NULL")
+	from.expect(`{"id":4294967295,"big":1,"b":1,"y":2020,"e":"a","day":null,"s":null}`)
+	if len(from.unfit) != 1 {
+		t.Errorf("the unfit rows are %v", from.unfit)
+	}
+}
+
+func TestAnInsertIntoATableWithoutTransactionsIsNeverRepeated(t *testing.T) {
+	t.Parallel()
+	d := mysql().open(t)
+	d.exec("CREATE TABLE t (n INT NOT NULL, v VARCHAR(1)) ENGINE=MyISAM")
+	to := d.sink()
+	d.write(to, documents(`{"n":1}`, `{"n":null}`, `{"n":2}`), 1)
+	err := to.Write(t.Context(), batchOf(documents(`{"n":3}`, `{"n":4,"v":"long"}`, `{"n":5}`)...))
+	if !connector.IsPermanent(err) {
+		t.Errorf("Write gave %v", err)
+	}
+	d.expect("SELECT n FROM t", "1", "2", "3")
+}
+
+func TestMySQLWithoutThePrivilegeHoldsRowsBackForAWhile(t *testing.T) {
+	t.Parallel()
+	d := mysql().open(t)
+	d.exec("CREATE TABLE t (id SERIAL)", "INSERT INTO t VALUES (1)",
+		"CREATE USER "+d.Name+" IDENTIFIED BY 'p&ss/w@rd'", "GRANT SELECT ON t TO "+d.Name)
+	start := time.Now()
+	d.source(nil, "mode=incrementing", "connection.user="+d.Name, "connection.password=p&ss/w@rd", "millrace.late.commits.grace.ms=1500").expect(`{"id":1}`)
+	if waited := time.Since(start); waited < 1500*time.Millisecond {
+		t.Errorf("the row came after %v", waited)
+	}
+}

@@ -1,0 +1,62 @@
+//go:build !e2e
+
+package jdbc_test
+
+import (
+	"database/sql"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/millrace/millrace/connector"
+	"github.com/millrace/millrace/e2e/stack"
+)
+
+func systems() []system {
+	return []system{{
+		name:      "SQLite",
+		words:     strings.NewReplacer("$SERIAL", "INTEGER", "$STAMP", "TIMESTAMP", "$NOW", "CURRENT_TIMESTAMP", "$BYTES", "BLOB"),
+		qualifier: func(*stack.SQLDatabase) string { return "" },
+		create: func(t stack.T) *stack.SQLDatabase {
+			path := filepath.Join(t.TempDir(), "a #1.db")
+			db, err := sql.Open("sqlite", path+"?_pragma=busy_timeout(60000)&_pragma=synchronous(0)")
+			stack.Check(t, err)
+			t.Cleanup(func() { _ = db.Close() })
+			return &stack.SQLDatabase{DB: db, Name: path, Config: stack.Props{"connection.url": "jdbc:sqlite:" + path}}
+		},
+	}}
+}
+
+func TestAQueryReachesNoOtherFile(t *testing.T) {
+	onEach(t, func(t *testing.T, d *database) {
+		d.exec("CREATE TABLE t (a INT)")
+		other := filepath.Join(t.TempDir(), "other.db")
+		for query, refusal := range map[string]string{
+			"ATTACH '" + other + "' AS o":             "not authorized",
+			"SELECT 1; ATTACH '" + other + "' AS o":   "not authorized",
+			"VACUUM INTO '" + other + "'":             "authoriz",
+			"PRAGMA temp_store_directory = '.'":       "not authorized",
+			"SELECT load_extension('" + other + "')":  "not authorized",
+			"SELECT writefile('" + other + "', 'hi')": "no such function",
+			"INSERT INTO t VALUES (1) RETURNING a":    "readonly",
+		} {
+			r := d.source(nil, "mode=bulk", "topic.prefix=q", "query="+query)
+			r.expectFailure(refusal)
+		}
+		if _, err := os.Stat(other); err == nil {
+			t.Error("a query made a file")
+		}
+	})
+}
+
+func TestSQLiteNeverRoundsOrNullsANumber(t *testing.T) {
+	onEach(t, func(_ *testing.T, d *database) {
+		d.exec("CREATE TABLE t (n NUMERIC, f REAL)")
+		records := documents(`{"n":"1234567890.1234567891"}`, `{"f":"NaN"}`, `{"n":9007199254740993}`)
+		// A table that Java made holds its timestamps in NUMERIC columns.
+		records = append(records, structOf("t", member{name: "n", value: connector.Int(connector.KindTimestamp, 1500)}))
+		d.write(d.sink(), records, 0, 1)
+		d.expect("SELECT n FROM t", "9007199254740993", "1500")
+	})
+}

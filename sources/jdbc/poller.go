@@ -1,0 +1,154 @@
+package jdbc
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/millrace/millrace/connector"
+	"github.com/millrace/millrace/internal/sqldb"
+)
+
+// poller reads a task's inputs into pages, again and again.
+type poller struct {
+	*config
+	task    connector.Task
+	deal    deal
+	offsets connector.Offsets
+	handover
+
+	session     *sqldb.Session // nil after a failure
+	inputs      []*input
+	known       map[string]*input // all that were ever listed, by name
+	listAt      time.Time
+	began       time.Time // by the database's clock, if the source starts from now
+	warnedBlind bool
+}
+
+// run ends with ctx. After an error it goes on once Read has taken that, so the
+// runtime's back-off sets the pace.
+func (p *poller) run(ctx context.Context) {
+	defer p.disconnect()
+	for ctx.Err() == nil {
+		err := p.poll(ctx)
+		if err == nil {
+			_ = sleep(ctx, p.pollEvery)
+			continue
+		}
+		p.disconnect()
+		select {
+		case p.failures <- p.endpoint.Classed(err):
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (p *poller) nextPage(ctx context.Context) (*page, error) {
+	select {
+	case page := <-p.empty:
+		return page, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (p *poller) disconnect() {
+	if p.session != nil {
+		p.session.Close()
+		p.session, p.listAt = nil, time.Time{}
+	}
+}
+
+func (p *poller) poll(ctx context.Context) error {
+	if err := p.prepare(ctx); err != nil {
+		return err
+	}
+	var scans []*scan
+	for _, in := range p.inputs {
+		switch sc, err := p.plan(ctx, p.session, in); {
+		case err != nil:
+			return fmt.Errorf("%s: %w", in, err)
+		case sc != nil:
+			scans = append(scans, sc)
+		}
+	}
+	if p.byID || p.byTime {
+		var err error
+		if scans, err = p.bound(ctx, scans); err != nil || len(scans) == 0 {
+			return err
+		}
+		if err := p.awaitOpenTransactions(ctx); err != nil {
+			return fmt.Errorf("waiting for open transactions: %w", err)
+		}
+	}
+	for _, sc := range scans {
+		if err := p.read(ctx, sc); err != nil {
+			return fmt.Errorf("%s: %w", sc, err)
+		}
+	}
+	return nil
+}
+
+// prepare connects and, when it is time, looks for tables.
+func (p *poller) prepare(ctx context.Context) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	if p.session == nil {
+		if p.session, err = p.endpoint.Connect(ctx); err != nil {
+			return err
+		}
+	}
+	if time.Now().Before(p.listAt) {
+		return nil
+	}
+	if p.startNow && p.byTime && p.began.IsZero() {
+		now, err := p.clock(ctx)
+		if err != nil {
+			return err
+		}
+		p.began = now.Truncate(time.Second).Add(-time.Microsecond) // a column may keep only whole seconds
+	}
+	tables := []sqldb.Name{{}}
+	if p.query == "" {
+		if tables, err = p.selection.list(ctx, p.session); err != nil {
+			return err
+		}
+		p.warnOfMissing(tables)
+		tables = slices.DeleteFunc(tables, func(table sqldb.Name) bool { return !p.deal.has(table, p.task) })
+	}
+	p.inputs = nil
+	for _, table := range tables {
+		in, err := p.input(table)
+		if err != nil {
+			return err
+		}
+		p.inputs = append(p.inputs, in)
+	}
+	p.listAt = time.Now().Add(p.selection.every)
+	return nil
+}
+
+func (p *poller) warnOfMissing(tables []sqldb.Name) {
+	missing := slices.DeleteFunc(slices.Clone(p.selection.whitelist), func(entry string) bool {
+		return slices.ContainsFunc(tables, func(table sqldb.Name) bool { return names([]string{entry}, table) })
+	})
+	if p.task.ID == 0 && (len(tables) == 0 || len(missing) > 0) {
+		p.task.Log.Warn("waiting for tables to appear; check their letter case, table.types and schema.pattern", "missing", missing)
+	}
+}
+
+func (p *poller) input(table sqldb.Name) (in *input, err error) {
+	if in = p.known[table.String()]; in != nil {
+		return in, nil
+	}
+	start := p.start
+	if p.startNow {
+		start.time = p.began
+	}
+	if in, err = p.newInput(table, start, p.offsets); err != nil {
+		return nil, fmt.Errorf("the offset of %s: %w", in, err)
+	}
+	p.known[table.String()] = in
+	return in, nil
+}
