@@ -33,6 +33,7 @@ func measures() []measure {
 		{"move", measureMove},
 		{"idle", measureIdle},
 		{"thousand", measureThousand},
+		{"tdengine", measureTDengine},
 		{"profile", profile},
 	}
 }

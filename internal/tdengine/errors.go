@@ -17,6 +17,9 @@ const (
 	CodeNoDatabase     Code = 0x388
 	CodeTimeOutOfRange Code = 0x60b
 	CodeNoTable        Code = 0x2603
+	// CodeUnpolled passes with the next poll: a consumer forgets the bounds of its
+	// logs whenever its group changes.
+	CodeUnpolled Code = 0x4010
 
 	codeNoRights     Code = 0x303
 	codeUnknownUser  Code = 0x351

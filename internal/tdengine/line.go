@@ -92,10 +92,14 @@ func (l *Line) name(separator byte, name string) {
 }
 
 func (l *Line) escape(text, special string) {
-	for _, c := range []byte(text) {
-		if c == '\n' || c == 0 {
+	for i, c := range []byte(text) {
+		switch {
+		case c == '\n' || c == 0:
 			l.err = errors.New("a name or string holds a line break or NUL, which line protocol cannot express")
-		} else if strings.IndexByte(special, c) >= 0 {
+		case strings.IndexByte(special, c) < 0:
+		case i > 0 && text[i-1] == '\\' && c != '\\' && c != '"':
+			l.err = errors.New("a name or tag holds a backslash before a comma, space or =, which TDengine reads as a separator however it is escaped")
+		default:
 			l.text = append(l.text, '\\')
 		}
 		l.text = append(l.text, c)

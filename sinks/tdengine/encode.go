@@ -90,7 +90,7 @@ func (e *encoder) appendTelnet(dst []byte, record *connector.Record, text string
 	if len(words) > 4 && words[0] == "put" && !strings.Contains(words[3], "=") {
 		words = words[1:]
 	}
-	if len(words) < 4 || strings.ContainsAny(words[2], `,"`) && !isQuoted(words[2]) {
+	if len(words) < 4 {
 		return nil, errTelnet
 	}
 	count, err := strconv.ParseInt(words[1], 10, 64)
@@ -113,27 +113,28 @@ func (e *encoder) appendTelnet(dst []byte, record *connector.Record, text string
 		}
 		line.Tag(name, value)
 	}
-	addTelnetValue(&line, words[2])
+	if err := addTelnetValue(&line, words[2]); err != nil {
+		return nil, err
+	}
 	return line.End(nanos)
 }
 
-func isQuoted(word string) bool {
-	word = strings.TrimLeft(word, "Ll")
-	return len(word) >= 2 && word[0] == '"' && word[len(word)-1] == '"'
-}
-
-// addTelnetValue escapes a string, since telnet has no escapes.
-func addTelnetValue(line *tdengine.Line, word string) {
+// addTelnetValue adds a number, boolean or string. Telnet has no escapes.
+func addTelnetValue(line *tdengine.Line, word string) error {
 	const column = "_value"
-	if !isQuoted(word) {
+	prefix, text, isString := strings.Cut(word, `"`)
+	text, closed := strings.CutSuffix(text, `"`)
+	switch {
+	case isString != closed, strings.Contains(prefix, ","):
+		return errTelnet
+	case isString && strings.EqualFold(prefix, "L"):
+		line.Field(column, tdengine.NChar, connector.String(text))
+	case strings.ContainsAny(text, `"\`):
+		return errors.New(`TDengine may garble a VARCHAR that holds a quote or backslash; write the value as L"text"`)
+	default:
 		line.Literal(column, word)
-		return
 	}
-	typ := tdengine.NChar
-	if word[0] == '"' {
-		typ = tdengine.VarChar
-	}
-	line.Field(column, typ, connector.String(word[strings.IndexByte(word, '"')+1:len(word)-1]))
+	return nil
 }
 
 const seconds = tdengine.Precision(time.Second)

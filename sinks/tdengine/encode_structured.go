@@ -89,6 +89,8 @@ func addField(line *tdengine.Line, field connector.Field, typed bool) error {
 		line.Field(field.Name, tdengine.Double, v)
 	case kind.IsInt() && !typed && v.Int() <= 1<<doubleBits && v.Int() >= -1<<doubleBits:
 		line.Field(field.Name, tdengine.Double, v)
+	case kind == connector.KindString: // TDengine 3.3.3 garbles a VARCHAR that has an escape
+		line.Field(field.Name, tdengine.NChar, v)
 	case kind != kind.Physical():
 		line.Field(field.Name, tdengine.BigInt, connector.Int64(java.Millis(v)))
 	default:

@@ -162,14 +162,15 @@ func TestPointsWithNoTimeAreNeitherMergedNorRepeated(t *testing.T) {
 func TestTelnet(t *testing.T) {
 	r := newRig(t, "ns")
 	r.write(settings{"db.schemaless": "telnet"}, texts(
-		"sys.cpu 1700000000 1.5 host=a,b dc=x",
-		"put  sys.cpu 1700000000001 2 dc=x host=c",
-		"sys.cpu 1700000000000000002 3 host=a",
+		"sys.cpu 1700000000 1.5 node=a,b dc=x",
+		"put  sys.cpu 1700000000001 2 dc=x node=c",
+		"sys.cpu 1700000000000000002 3 node=a",
 		"sys.cpu 1700000003 4",
-		"sys.cpu 1700000004 5,w=6 host=a",
-		`note 1700000000 L"a\b" host=a`,
-	), map[int]string{2: "10 digits", 3: "at least one tag", 4: "telnet format"})
-	r.holds("_ts, _value, host, dc", "sys_cpu", "2023-11-14T22:13:20.000000000Z|1.5|a,b|x", "2023-11-14T22:13:20.001000000Z|2|c|x")
+		"sys.cpu 1700000004 5,w=6 node=a",
+		`note 1700000000 L"a\b" node=a`,
+		`other 1700000000 "a\b" node=a`,
+	), map[int]string{6: "garble", 2: "10 digits", 3: "at least one tag", 4: "telnet format"})
+	r.holds("_ts, _value, node, dc", "sys_cpu", "2023-11-14T22:13:20.000000000Z|1.5|a,b|x", "2023-11-14T22:13:20.001000000Z|2|c|x")
 	r.holds("_value", "note", `a\b`)
 }
 

@@ -3,6 +3,7 @@ package tdengine_test
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -63,6 +64,7 @@ func TestTextStaysText(t *testing.T) {
 	var (
 		values []connector.Data
 		want   []string
+		bad    = map[int]string{}
 	)
 	tricky := rapid.StringOfN(rapid.RuneFrom([]rune(`\\\", =#xé界`)), 1, 8, -1)
 	for seed := range 200 {
@@ -70,8 +72,14 @@ func TestTextStaysText(t *testing.T) {
 		values = append(values, connector.Data{Value: connector.Map([]connector.Field{
 			{Name: "t", Value: connector.String(tag)}, {Name: "s", Value: connector.String(text)},
 		})})
-		want = append(want, fmt.Sprint(tag, "|", text))
+		if regexp.MustCompile(`\\[, =]`).MatchString(tag) {
+			bad[seed] = "backslash"
+		} else {
+			want = append(want, fmt.Sprint(tag, "|", text))
+		}
 	}
-	r.write(settings{"point.tags": "t"}, values, nil)
+	for range 2 { // the server has another parser for a table that exists
+		r.write(settings{"point.tags": "t"}, values, bad)
+	}
 	r.holds("t, s", "m", want...)
 }

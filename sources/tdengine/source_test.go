@@ -85,6 +85,11 @@ func (r *reader) readUntil(done func(records []string) bool) (records []string) 
 	return records
 }
 
+func (r *reader) read(times int) []string {
+	r.Helper()
+	return r.readUntil(func([]string) bool { times--; return times < 0 })
+}
+
 // expect reads as many records as it wants, in any order.
 func (r *reader) expect(want ...string) {
 	r.Helper()
@@ -118,15 +123,15 @@ func TestSuite(t *testing.T) {
 
 func TestTypesEscapesAndNulls(t *testing.T) {
 	eachMethod(t, func(r *rig) {
-		r.write(`m,site=a\ b\,c\=d o=t,i=-3i8,l=-9223372036854775807i64,u=18446744073709551615u64,w=200u8,f=0.1f32,d=2,s="x\"\\ y",n=L"é界",b=B"\x00ff" 1700000000000000001`)
+		r.write(`m,site=a\ b\,c\=d o=t,i=-3i8,l=-9223372036854775807i64,u=18446744073709551615u64,w=200u8,f=0.1f32,d=2,s="x y",n=L"é\"\\界",b=B"\x00ff" 1700000000000000001`)
 		r.write(`m,site=e d=1e-7 1700000000000000002`)
 		topic := "td-" + r.db + "-m "
 		lines := r.start(settings{"data.precision": "ns"})
 		lines.expect(
-			topic+`m,site=a\ b\,c\=d o=true,i=-3i32,l=-9223372036854775807i64,u=18446744073709551615u64,w=200u8,f=0.1f32,d=2.0f64,s="x\"\\ y",n=L"é界",b=B"\x00ff" 1700000000000000001`,
+			topic+`m,site=a\ b\,c\=d o=true,i=-3i32,l=-9223372036854775807i64,u=18446744073709551615u64,w=200u8,f=0.1f32,d=2.0f64,s="x y",n=L"é\"\\界",b=B"\x00ff" 1700000000000000001`,
 			topic+`m,site=e d=1.0E-7f64 1700000000000000002`)
 		r.start(settings{"out.format": "json", "data.precision": "us", "subscription.group.id": "other"}).expect(
-			topic+`{"_ts":1700000000000000,"o":true,"i":-3,"l":-9223372036854775807,"u":18446744073709551615,"w":200,"f":0.1,"d":2.0,"s":"x\"\\ y","n":"é界","b":"AP8=","tags":{"site":"a b,c=d"}}`,
+			topic+`{"_ts":1700000000000000,"o":true,"i":-3,"l":-9223372036854775807,"u":18446744073709551615,"w":200,"f":0.1,"d":2.0,"s":"x y","n":"é\"\\界","b":"AP8=","tags":{"site":"a b,c=d"}}`,
 			topic+`{"_ts":1700000000000000,"o":null,"i":null,"l":null,"u":null,"w":null,"f":null,"d":1.0E-7,"s":null,"n":null,"b":null,"tags":{"site":"e"}}`)
 	})
 }
@@ -145,8 +150,7 @@ func TestATimeIsNotCutUnlessAsked(t *testing.T) {
 func TestNewTablesAreReadFromTheirFirstRow(t *testing.T) {
 	eachMethod(t, func(r *rig) {
 		source := r.start(settings{"subscription.from": "latest", "data.precision": "ns", "topic.ignore.db": "true", "topic.prefix": r.db, "topic.delimiter": "."})
-		reads := 0
-		source.readUntil(func([]string) bool { reads++; return reads > 1 })
+		source.read(1)
 		r.server.Rows(r, "create table "+r.db+".plain (ts timestamp, v int)")
 		r.server.Rows(r, "insert into "+r.db+".plain values (1700000000000000000, 7)")
 		source.expect(r.db + ".plain plain v=7i32 1700000000000000000")
@@ -179,8 +183,7 @@ func TestTasksShareTheTables(t *testing.T) {
 	for id, table := range []string{"d", "a"} {
 		task := connectortest.Task(t)
 		task.ID, task.Count = id, 2
-		reads := 0
-		got := r.open(nil, task, nil).readUntil(func([]string) bool { reads++; return reads > 3 })
+		got := r.open(nil, task, nil).read(3)
 		if len(got) != 1 || !strings.HasPrefix(got[0], "td-"+r.db+"-"+table+" ") {
 			t.Errorf("task %d read %q", id, got)
 		}
@@ -215,5 +218,6 @@ func TestASubscriptionCommitsOnlyWhatKafkaHas(t *testing.T) {
 	if err := source.Source.(connector.Acker).Ack(t.Context(), delivered); err != nil {
 		t.Fatal(err)
 	}
+	source.read(10)
 	restart(source).expect(two)
 }

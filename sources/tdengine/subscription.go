@@ -18,9 +18,10 @@ type subscription struct {
 	*database
 	from string
 
-	consumer  *tdengine.Consumer // nil until connected, and after an error
-	topics    map[string]string  // the table of each of the consumer's topics
-	positions map[tdengine.Partition]int64
+	consumer  *tdengine.Consumer           // nil until connected, and after an error
+	topics    map[string]string            // the table of each of the consumer's topics
+	positions map[tdengine.Partition]int64 // as given to the runtime
+	acked     map[tdengine.Partition]int64 // not committed yet
 }
 
 // The members of a subscription's partitions and offsets.
@@ -66,6 +67,9 @@ func (s *subscription) read(ctx context.Context, batch *connector.SourceBatch) e
 		pause(ctx, wait)
 		return nil
 	}
+	if err := s.commit(); err != nil {
+		return err
+	}
 	message, err := s.consumer.Poll(wait)
 	if message == nil {
 		return err
@@ -106,7 +110,7 @@ func (s *subscription) follow(ctx context.Context, batch *connector.SourceBatch)
 			if err := s.adopt(partition, oldest); err != nil {
 				return err
 			}
-			if err := s.advance(batch, partition); err != nil {
+			if err := s.advance(batch, partition); err != nil && !isUnpolled(err) {
 				return err
 			}
 		}
@@ -117,7 +121,7 @@ func (s *subscription) follow(ctx context.Context, batch *connector.SourceBatch)
 
 func (s *subscription) connect(ctx context.Context, topics map[string]string) (err error) {
 	_ = s.disconnect() // it has nothing more to give
-	s.topics, s.positions = topics, map[tdengine.Partition]int64{}
+	s.topics, s.positions, s.acked = topics, map[tdengine.Partition]int64{}, map[tdengine.Partition]int64{}
 	var names []string
 	for topic, table := range topics {
 		if _, err := s.client.Query(ctx, "create topic if not exists "+tdengine.Quote(topic)+" as select * from "+s.path(s.tables[table])); err != nil {
@@ -164,15 +168,31 @@ func (s *subscription) advance(batch *connector.SourceBatch, p tdengine.Partitio
 
 // Ack commits in TDengine what Kafka has.
 func (s *subscription) Ack(_ context.Context, positions []connector.Position) error {
-	var failures []error
 	for _, position := range positions {
 		topic, _ := position.Partition[topicKey].(string)
 		vgroup, _ := position.Partition[vgroupKey].(int64)
 		offset, _ := position.Offset[offsetKey].(int64)
 		p := tdengine.Partition{Topic: topic, VGroup: int32(vgroup)}
-		if _, ours := s.positions[p]; ours && s.consumer != nil {
-			failures = append(failures, s.consumer.Commit(p, offset))
+		if _, ours := s.positions[p]; ours {
+			s.acked[p] = offset
 		}
 	}
-	return errors.Join(failures...)
+	if s.consumer == nil {
+		return nil
+	}
+	return s.commit()
 }
+
+// commit leaves for the next read what the consumer cannot commit before a poll.
+func (s *subscription) commit() error {
+	for p, offset := range s.acked {
+		if err := s.consumer.Commit(p, offset); err == nil {
+			delete(s.acked, p)
+		} else if !isUnpolled(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+func isUnpolled(err error) bool { return tdengine.Refusal(err).Code == tdengine.CodeUnpolled }

@@ -29,6 +29,9 @@ type consumer struct {
 	polled  *topic
 	rows    []row
 	fetched bool
+	// unpolled refuses commits until the next poll. The server does so after a
+	// change in the group; here it follows every message.
+	unpolled bool
 }
 
 const vgroup = 2
@@ -87,7 +90,9 @@ func (c *consumer) answer(a action) object {
 		refused := c.subscribe(a)
 		return object{"code": refused.code, "message": refused.message}
 	case "poll":
-		return c.poll()
+		reply := c.poll()
+		c.unpolled = reply["have_message"] == true
+		return reply
 	case "fetch":
 		return c.fetch()
 	case "assignment":
@@ -100,6 +105,9 @@ func (c *consumer) answer(a action) object {
 		}
 		return object{"committed": []int{noCommit}}
 	case "commit_offset":
+		if c.unpolled {
+			return object{"code": 0x4010, "message": "Assignment or poll interface need to be called first"}
+		}
 		t.committed[c.group] = a.Args.Offset
 		return object{}
 	default:

@@ -13,7 +13,7 @@ import (
 )
 
 func parseLines(body string, unit time.Duration) (points []point, refused refusal) {
-	for line := range strings.Lines(body) {
+	for line := range strings.Lines(strings.TrimSpace(body)) {
 		if line = strings.TrimRight(line, "\r\n"); strings.HasPrefix(line, "#") {
 			continue
 		}
@@ -38,6 +38,10 @@ func (s *scanner) until(stops, escapable string) string {
 	var text []byte
 	for ; s.rest != "" && strings.IndexByte(stops, s.rest[0]) < 0; s.rest = s.rest[1:] {
 		if len(s.rest) > 1 && s.rest[0] == '\\' && strings.IndexByte(escapable, s.rest[1]) >= 0 {
+			if len(text) > 0 && text[len(text)-1] == '\\' && s.rest[1] != '"' && strings.IndexByte(stops, s.rest[1]) >= 0 {
+				s.rest = s.rest[1:] // after an escaped backslash, the server misses this escape
+				break
+			}
 			s.rest = s.rest[1:]
 		}
 		text = append(text, s.rest[0])
@@ -102,12 +106,16 @@ func (s *scanner) value() (tdengine.Type, any, refusal) {
 	if !s.skip(`"`) {
 		return parseScalar(word)
 	}
+	before := len(s.rest)
 	text := s.until(`"`, `"\`)
+	escaped := before-len(s.rest) > len(text)
 	switch {
 	case !s.skip(`"`):
 		return 0, nil, refusal{0x3002, "unbalanced quotes:" + text}
 	case len(text) > 65515:
 		return 0, nil, refusal{0x2642, "smlParseValue error:" + text[:50]}
+	case word == "" && escaped: // the server does this only at times: it reads memory that it has freed
+		return tdengine.VarChar, strings.Repeat("?", len(text)), refusal{}
 	case word == "":
 		return tdengine.VarChar, text, refusal{}
 	case strings.EqualFold(word, "l"):

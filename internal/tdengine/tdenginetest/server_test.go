@@ -24,7 +24,7 @@ func TestRefusals(t *testing.T) {
 		"garbage here 1700000000000000001": "[0x3002] invalid data:",
 		"garbage 1700000000000000001":      "[0x21f]",
 		"m,t=a v=1 5":                      "[0x60b]",
-		"\n" + good:                        "[0x20a]",
+		good + "\n\n" + good:               "[0x20a]",
 	} {
 		if err := server.Write(db, line); err == nil || !strings.Contains(err.Error(), "HTTP 500") || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", line, err, want)

@@ -1,0 +1,3 @@
+// Package tdengine runs the TDengine examples on real Kafka, against the server
+// that package tdenginetest provides.
+package tdengine
