@@ -17,8 +17,9 @@ e2e:
 # The seeded fault suite at length: about half an hour.
 SEED ?= $(shell date +%s)
 FAULTS ?= 200
+BROKERS ?= 3
 soak:
-	go test -tags e2e -count=1 -timeout 0 -v -run TestNothingIsLostUnderFaults ./e2e/faults -seed $(SEED) -faults $(FAULTS)
+	go test -tags e2e -count=1 -timeout 0 -v -run TestNothingIsLostUnderFaults ./e2e/faults -seed $(SEED) -faults $(FAULTS) -brokers $(BROKERS)
 
 # Writes docs/reference from the declarations of the settings.
 docs:

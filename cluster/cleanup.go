@@ -5,6 +5,8 @@ import (
 	"maps"
 	"sync/atomic"
 	"time"
+
+	"github.com/millrace/millrace/cluster/internal/wait"
 )
 
 // How long a task waits for [Runner.Cleanup]. A successor fences its own
@@ -68,7 +70,7 @@ func (l *leader) clean(ctx context.Context, key orphanKey, orphan Orphan) error 
 			return nil
 		}
 		err := within(ctx, func() error { return l.cfg.Runner.Cleanup(ctx, orphan) })
-		if err == nil || isPermanent(err) || !sleep(ctx, backoff(failures)) {
+		if err == nil || isPermanent(err) || !wait.Sleep(ctx, backoff(failures)) {
 			return err
 		}
 	}

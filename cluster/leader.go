@@ -49,7 +49,7 @@ func (l *leader) run(ctx context.Context) {
 	sweep := time.NewTicker(sweepInterval)
 	defer sweep.Stop()
 	for {
-		changed := l.mirror.changed.next()
+		changed := l.mirror.changed.Next()
 		snap, leads := l.snapshot()
 		if !leads {
 			return

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/millrace/millrace/cluster/internal/wait"
 )
 
 // mirror is a node's copy of the store. The records that it points to are never
@@ -13,7 +15,7 @@ import (
 // pointer means an equal record.
 type mirror struct {
 	// changed announces new state or members. Status changes wake nobody.
-	changed broadcast
+	changed wait.Broadcast
 
 	mu          sync.RWMutex
 	loaded      bool
@@ -60,7 +62,7 @@ func (m *mirror) apply(changes Changes) ([]logLevel, error) {
 	}
 	if !m.loaded || len(changes.State) > 0 {
 		m.loaded = true
-		m.changed.notify()
+		m.changed.Notify()
 	}
 	return m.settings.logLevelsSince(before), nil
 }
@@ -118,25 +120,16 @@ func (m *mirror) setMembers(members []Member) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.members = members
-	m.changed.notify()
+	m.changed.Notify()
 }
 
 // await returns once done, which is called under the read lock, is true.
 func (m *mirror) await(ctx context.Context, done func() bool) error {
-	for {
-		changed := m.changed.next()
+	return m.changed.Until(ctx, func() bool {
 		m.mu.RLock()
-		ok := done()
-		m.mu.RUnlock()
-		if ok {
-			return nil
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
+		defer m.mu.RUnlock()
+		return done()
+	})
 }
 
 func (m *mirror) entry(name string) Entry {

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/millrace/millrace/cluster/internal/wait"
 )
 
 var (
@@ -92,7 +94,7 @@ func (n *Node) Run(ctx context.Context) error {
 			end(err)
 		} else if err != nil && running.Err() == nil {
 			n.log.Warn("could not join the cluster, and will try again", "error", err)
-			sleep(running, RenewInterval)
+			wait.Sleep(running, RenewInterval)
 		}
 	}
 	stopFollowing()
@@ -151,7 +153,7 @@ func (n *Node) awaitStore(ctx context.Context) bool {
 		}
 		if ctx.Err() == nil {
 			n.log.Warn("waiting for the store", "error", err)
-			sleep(ctx, RenewInterval)
+			wait.Sleep(ctx, RenewInterval)
 		}
 	}
 	return false

@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"sync/atomic"
 	"time"
+
+	"github.com/millrace/millrace/cluster/internal/wait"
 )
 
 const (
@@ -50,17 +52,17 @@ func (p *planner) run(ctx context.Context, runner Runner, changed bell) {
 			changed.ring()
 		}
 		// All sinks wake together, so that one metadata request can serve them.
-		wait := time.Until(time.Now().Truncate(replanInterval).Add(replanInterval))
+		delay := time.Until(time.Now().Truncate(replanInterval).Add(replanInterval))
 		switch {
 		case result.err != "":
-			wait = backoff(failures)
+			delay = backoff(failures)
 			failures++
 		case result.plan.Type == Sink:
 			failures = 0
 		default:
 			return
 		}
-		if !sleep(ctx, wait) {
+		if !wait.Sleep(ctx, delay) {
 			return
 		}
 	}

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/millrace/millrace/cluster/internal/wait"
 )
 
 const (
@@ -150,7 +152,7 @@ func (r *reporter) run(ctx context.Context) {
 		select {
 		case <-r.urgent:
 			r.publish(ctx, false)
-			sleep(ctx, stateGap)
+			wait.Sleep(ctx, stateGap)
 		case <-tick.C:
 			r.publish(ctx, true)
 		case <-ctx.Done():

@@ -5,6 +5,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/millrace/millrace/cluster/internal/wait"
 )
 
 const (
@@ -114,7 +116,7 @@ func (s *session) reconcile(ctx, stop context.Context) {
 	supervisors := map[TaskID]*supervisor{}
 	finished := make(chan TaskID)
 	for stop.Err() == nil {
-		changed := s.mirror.changed.next()
+		changed := s.mirror.changed.Next()
 		s.mirror.mu.RLock()
 		for name, a := range s.mirror.assignments {
 			for task := range a.Tasks {
@@ -142,7 +144,7 @@ func (s *session) reconcile(ctx, stop context.Context) {
 			delete(supervisors, id)
 		case <-s.leaseChanged:
 			for _, sup := range supervisors {
-				sup.changed.notify()
+				sup.changed.Notify()
 				sup.wake.ring()
 			}
 		case <-stop.Done():
@@ -155,7 +157,7 @@ func (s *session) reconcile(ctx, stop context.Context) {
 
 // watchLease tells the tasks when the lease lapses and when it holds again.
 func (s *session) watchLease(ctx context.Context) {
-	for held := true; sleep(ctx, RenewInterval); {
+	for held := true; wait.Sleep(ctx, RenewInterval); {
 		switch leased := s.leased(); {
 		case leased && s.lapsed.Load():
 			s.log.Info("the lease holds again")
@@ -174,7 +176,7 @@ func (s *session) watchLease(ctx context.Context) {
 // watchStore gives up a lease under which the node cannot hear what to do, since
 // the leader would wait for ever for it to release a task.
 func (s *session) watchStore(ctx context.Context, standDown func()) {
-	for lastGood := time.Now(); sleep(ctx, probeInterval); {
+	for lastGood := time.Now(); wait.Sleep(ctx, probeInterval); {
 		err := s.probe(ctx)
 		if err == nil {
 			s.blind.Store(nil)

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/millrace/millrace/cluster/internal/wait"
 )
 
 const (
@@ -31,7 +33,7 @@ type supervisor struct {
 
 	// known is the latest matched records, for the running task to read.
 	known   atomic.Pointer[records]
-	changed broadcast
+	changed wait.Broadcast
 	// reporting orders a run's last report before its end.
 	reporting sync.Mutex
 
@@ -89,7 +91,7 @@ func (s *supervisor) orders(stop context.Context) (records, error) {
 	if r.matched() {
 		old := s.known.Swap(&r)
 		if old != nil && (old.connector.Target != r.connector.Target || old.assignment.Input != r.assignment.Input) {
-			s.changed.notify()
+			s.changed.Notify()
 		}
 	}
 	slot, lease := r.assignment.slot(s.id.Task), s.session.lease.ID()
@@ -155,7 +157,7 @@ func (s *supervisor) runOnce(stop context.Context, r records, state State) {
 			s.ended = endedMoved
 		}
 		if time.Since(started) < storeRetry {
-			sleep(stop, storeRetry) // It must not spin.
+			wait.Sleep(stop, storeRetry) // It must not spin.
 		}
 	case cause == nil:
 		s.fail(err)
@@ -236,10 +238,10 @@ func (s *supervisor) fail(err error) {
 		s.log.Error("task failed, and waits for a restart or a new config", "error", err)
 		return
 	}
-	wait := backoff(s.failures)
+	delay := backoff(s.failures)
 	s.failures++
-	s.retry = time.Now().Add(wait)
-	s.log.Error("task failed", "error", err, "restart_in", wait)
+	s.retry = time.Now().Add(delay)
+	s.log.Error("task failed", "error", err, "restart_in", delay)
 }
 
 func isPermanent(err error) bool {
@@ -266,6 +268,6 @@ func (s *supervisor) release(ctx, stop context.Context) {
 			return
 		}
 		s.log.Debug("the task's release will be tried again", "error", err)
-		sleep(ctx, storeRetry)
+		wait.Sleep(ctx, storeRetry)
 	}
 }

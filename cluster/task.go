@@ -77,7 +77,7 @@ func (t *Task) Input() string { return t.supervisor.known.Load().assignment.Inpu
 // Changed returns a channel that is closed when Paused, Input or Leased may next
 // have changed. Take the channel first and read them afterwards, so as to miss
 // nothing.
-func (t *Task) Changed() <-chan struct{} { return t.supervisor.changed.next() }
+func (t *Task) Changed() <-chan struct{} { return t.supervisor.changed.Next() }
 
 // SetState says that the task is now [Running] or [Paused]. Until then it shows
 // as Unassigned or Restarting.
@@ -110,7 +110,7 @@ func (t *Task) end() {
 	t.supervisor.reporting.Lock()
 	defer t.supervisor.reporting.Unlock()
 	t.over.Store(true)
-	t.supervisor.changed.notify()
+	t.supervisor.changed.Notify()
 }
 
 // Carried notes that a topic carried a record. It costs a search of a short list:

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/millrace/millrace/cluster/internal/wait"
 )
 
 const (
@@ -69,7 +71,7 @@ func (t *topicRecorder) run(ctx context.Context) {
 				}
 			}
 		}
-		sleep(ctx, topicWriteGap)
+		wait.Sleep(ctx, topicWriteGap)
 	}
 }
 

@@ -19,6 +19,7 @@ import (
 	"google.golang.org/grpc/backoff"
 
 	"github.com/millrace/millrace/cluster"
+	"github.com/millrace/millrace/cluster/internal/wait"
 )
 
 // The keys, below the prefix.
@@ -58,12 +59,8 @@ type Store struct {
 	prefix string
 	// lastCall is how the latest call ended.
 	lastCall atomic.Pointer[error]
-
-	mu sync.Mutex
-	// delivered is the revision up to which Follow has passed changes on, or -1.
-	delivered int64
-	// progress is closed and replaced when delivered rises.
-	progress chan struct{}
+	// delivered is the revision up to which Follow has passed changes on.
+	delivered wait.Position
 }
 
 // Open connects to etcd. With a username it also logs in, and fails if it cannot.
@@ -76,10 +73,8 @@ func Open(cfg Config) (*Store, error) {
 	reconnect := backoff.DefaultConfig
 	reconnect.BaseDelay, reconnect.MaxDelay = retryWait, time.Second
 	s := &Store{
-		log:       cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler)),
-		prefix:    "/millrace/" + cfg.Group + "/",
-		delivered: -1,
-		progress:  make(chan struct{}),
+		log:    cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler)),
+		prefix: "/millrace/" + cfg.Group + "/",
 	}
 	var err error
 	s.client, err = clientv3.New(clientv3.Config{

@@ -13,6 +13,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/millrace/millrace/cluster"
+	"github.com/millrace/millrace/cluster/internal/wait"
 )
 
 // historyKept is the least age at which etcd's history is compacted.
@@ -37,12 +38,7 @@ func (s *Store) Follow(ctx context.Context, apply func(cluster.Changes)) error {
 			}
 		}
 		apply(changes)
-
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.delivered = revision
-		close(s.progress)
-		s.progress = make(chan struct{})
+		s.delivered.Set(revision)
 	})
 }
 
@@ -59,7 +55,7 @@ func (s *Store) mirror(ctx context.Context, prefix string, apply func(kvs []*mvc
 			apply(reloaded(present, resp.Kvs), resp.Header.Revision)
 			err = s.watch(ctx, prefix, resp.Header.Revision, present, apply)
 		}
-		if !sleep(ctx, retryWait) {
+		if !wait.Sleep(ctx, retryWait) {
 			return nil
 		}
 		s.log.Info("reloading from etcd", "prefix", prefix, "reason", err)
@@ -115,33 +111,24 @@ func (s *Store) get(ctx context.Context, key string, options ...clientv3.OpOptio
 		try, cancel := context.WithTimeout(ctx, timeout)
 		resp, err := s.client.Get(try, key, options...)
 		cancel()
-		if err = s.explain(err); err == nil || errors.Is(err, cluster.ErrRefused) || !sleep(ctx, retryWait) {
+		if err = s.explain(err); err == nil || errors.Is(err, cluster.ErrRefused) || !wait.Sleep(ctx, retryWait) {
 			return resp, err
 		}
 	}
 }
 
 func (s *Store) awaitDelivery(ctx context.Context, revision int64) error {
-	for {
-		s.mu.Lock()
-		delivered, progress := s.delivered, s.progress
-		s.mu.Unlock()
-		if delivered >= revision {
-			return nil
-		}
-		select {
-		case <-progress:
-		case <-ctx.Done():
-			return fmt.Errorf("the watch is at revision %d of %d: %w", delivered, revision, context.Cause(ctx))
-		}
+	if err := s.delivered.Reach(ctx, revision); err != nil {
+		return fmt.Errorf("the watch is at revision %d of %d: %w", s.delivered.Get(), revision, err)
 	}
+	return nil
 }
 
 // compactHistory discards old revisions, as Kubernetes does. By default etcd keeps
 // them all, and health reports would fill its quota and stop it within weeks.
 func (s *Store) compactHistory(ctx context.Context) {
 	var previous int64
-	for warned := false; sleep(ctx, historyKept); {
+	for warned := false; wait.Sleep(ctx, historyKept); {
 		if previous > 0 {
 			call, cancel := context.WithTimeout(ctx, connectTimeout)
 			_, err := s.client.Compact(call, previous)
@@ -151,18 +138,6 @@ func (s *Store) compactHistory(ctx context.Context) {
 				warned = true
 			}
 		}
-		s.mu.Lock()
-		previous = s.delivered
-		s.mu.Unlock()
-	}
-}
-
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
+		previous = s.delivered.Get()
 	}
 }

@@ -18,6 +18,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/millrace/millrace/cluster"
+	"github.com/millrace/millrace/cluster/internal/wait"
 )
 
 // lease is an etcd lease with one key on it. The oldest such key is the leader's.
@@ -74,7 +75,7 @@ func (l *lease) register(ctx context.Context, self cluster.Member) error {
 // hides when a renewal was sent.
 func (l *lease) keepAlive(ctx context.Context) {
 	defer l.end()
-	for sleep(ctx, cluster.RenewInterval) {
+	for wait.Sleep(ctx, cluster.RenewInterval) {
 		call, cancel := context.WithTimeout(ctx, requestTimeout)
 		sent := time.Now()
 		_, err := l.store.client.KeepAliveOnce(call, l.id)

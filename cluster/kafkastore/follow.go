@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/millrace/millrace/cluster"
+	"github.com/millrace/millrace/cluster/internal/wait"
 )
 
 // follower is the state of one call to Follow.
@@ -60,14 +61,7 @@ func (f *follower) deliver(ctx context.Context) error {
 	}
 	f.apply(cluster.Changes{State: f.ledger.drain(), Status: slices.Collect(maps.Values(f.status))})
 	clear(f.status)
-
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.delivered < f.ledger.next {
-		f.delivered = f.ledger.next
-		close(f.progress)
-		f.progress = make(chan struct{})
-	}
+	f.delivered.Set(f.ledger.next)
 	return nil
 }
 
@@ -78,7 +72,7 @@ func (f *follower) poll(ctx context.Context) error {
 	}
 	if err := fetches.Err(); err != nil && ctx.Err() == nil {
 		f.log.Warn("could not read the store", "error", err)
-		sleep(ctx, retryWait)
+		wait.Sleep(ctx, retryWait)
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -126,17 +120,8 @@ func (s *Store) Sync(ctx context.Context) error {
 }
 
 func (s *Store) awaitDelivery(ctx context.Context, offset int64) error {
-	for {
-		s.mu.Lock()
-		delivered, progress := s.delivered, s.progress
-		s.mu.Unlock()
-		if delivered >= offset {
-			return nil
-		}
-		select {
-		case <-progress:
-		case <-ctx.Done():
-			return fmt.Errorf("topic %s is read to offset %d of %d: %w", s.stateTopic, max(delivered, 0), offset, context.Cause(ctx))
-		}
+	if err := s.delivered.Reach(ctx, offset); err != nil {
+		return fmt.Errorf("topic %s is read to offset %d of %d: %w", s.stateTopic, max(s.delivered.Get(), 0), offset, err)
 	}
+	return nil
 }

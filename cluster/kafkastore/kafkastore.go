@@ -19,6 +19,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/millrace/millrace/cluster/internal/wait"
 )
 
 const (
@@ -53,13 +55,11 @@ type Store struct {
 	producer           atomic.Pointer[kgo.Client]
 	// leads is whether this node leads the group, and so collects the garbage.
 	leads atomic.Bool
+	// delivered is the offset up to which Follow has passed state on.
+	delivered wait.Position
 
 	mu     sync.Mutex
 	ledger *ledger
-	// delivered is the offset up to which Follow has passed state on, or -1.
-	delivered int64
-	// progress is closed and replaced when delivered rises.
-	progress chan struct{}
 }
 
 // Open creates the topics if need be, and returns once they can be read.
@@ -71,8 +71,6 @@ func Open(ctx context.Context, cfg Config) (*Store, error) {
 		stateTopic:  group + "-state",
 		statusTopic: group + "-status",
 		ledger:      newLedger(),
-		delivered:   -1,
-		progress:    make(chan struct{}),
 		options: slices.Concat(cfg.Client, []kgo.Opt{
 			kgo.ClientID(group),
 			kgo.DisableClientMetrics(),

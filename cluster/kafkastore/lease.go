@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/millrace/millrace/cluster"
+	"github.com/millrace/millrace/cluster/internal/wait"
 )
 
 const (
@@ -149,7 +150,7 @@ func (l *lease) keepJoined(ctx context.Context) {
 // member's session: long enough to end every healthy node's lease.
 func (l *lease) keepAlive(ctx context.Context) {
 	defer l.end()
-	for sleep(ctx, cluster.RenewInterval) {
+	for wait.Sleep(ctx, cluster.RenewInterval) {
 		generation, _ := l.generations()
 		sent := time.Now()
 		err := l.group.heartbeat(ctx, generation)

@@ -3,17 +3,18 @@ package kafkastore
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/millrace/millrace/cluster/internal/wait"
 )
 
 // retry calls try until it succeeds, the broker refuses it for good, or ctx
 // ends. It returns try's last error.
 func retry(ctx context.Context, try func() error) error {
-	for wait := retryWait / 5; ; wait = min(2*wait, 10*retryWait) {
+	for delay := retryWait / 5; ; delay = min(2*delay, 10*retryWait) {
 		err := try()
-		if err == nil || refused(err) || !sleep(ctx, wait) {
+		if err == nil || refused(err) || !wait.Sleep(ctx, delay) {
 			return err
 		}
 	}
@@ -23,14 +24,4 @@ func retry(ctx context.Context, try func() error) error {
 func refused(err error) bool {
 	answer, ok := errors.AsType[*kerr.Error](err)
 	return ok && !answer.Retriable
-}
-
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/millrace/millrace/cluster"
+	"github.com/millrace/millrace/cluster/internal/wait"
 )
 
 const (
@@ -116,7 +117,7 @@ func (s *Store) replaceProducer(old *kgo.Client) error {
 // collectGarbage has the leader write tombstones for the keys that no longer
 // count. Any node could: a key that has been seen to lose never wins.
 func (s *Store) collectGarbage(ctx context.Context) {
-	for sleep(ctx, collectInterval) {
+	for wait.Sleep(ctx, collectInterval) {
 		if !s.leads.Load() {
 			continue
 		}
