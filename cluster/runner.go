@@ -77,6 +77,6 @@ var (
 	ErrLeaseLost = errors.New("the node lost its lease")
 )
 
-// ErrRestart, returned by [Runner.Run], starts the task again at once without
-// showing it as FAILED.
+// ErrRestart is what [Runner.Run] returns to start the task again at once,
+// without showing it as FAILED.
 var ErrRestart = errors.New("the task asks to be restarted")

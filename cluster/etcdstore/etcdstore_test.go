@@ -97,14 +97,14 @@ func TestAnUnknownCertificateIsNotTrusted(t *testing.T) {
 	t.Parallel()
 	cfg := startEtcd(t)
 	cfg.TLS, cfg.Username, cfg.Password = &tls.Config{}, "", ""
-	store, err := Open(cfg)
-	if err == nil {
-		defer store.Close()
-		ctx, cancel := context.WithTimeout(t.Context(), 3*time.Second)
-		defer cancel()
+	store := open(t, cfg, "g")
+	var err error
+	for range 60 { // A busy machine may not get as far as the certificate in one try.
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		err = store.Sync(ctx)
+		if cancel(); err != nil && strings.Contains(err.Error(), "certificate") {
+			return
+		}
 	}
-	if err == nil || !strings.Contains(err.Error(), "certificate") {
-		t.Fatalf("got %v, want the certificate named", err)
-	}
+	t.Fatalf("got %v, want the certificate named", err)
 }

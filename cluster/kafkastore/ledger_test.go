@@ -108,7 +108,7 @@ func (s *simulation) read(n *simNode, limit int) error {
 		s.verdicts[v.err]++
 		settled := s.truth[v.name].Revision >= v.revision
 		if !errors.Is(v.err, cluster.ErrUnknown) && (!settled || s.winners[v.operation] != (v.err == nil)) {
-			return fmt.Errorf("%+v got verdict %v, but won: %v", v.write, v.err, s.winners[v.operation])
+			return fmt.Errorf("%+v was told that it won: %v; it did: %v", v.write, v.err == nil, s.winners[v.operation])
 		}
 	}
 	return nil

@@ -86,10 +86,6 @@ func (c *cluster) running() []*node {
 	return slices.DeleteFunc(slices.Clone(c.nodes), func(n *node) bool { return !n.Running() })
 }
 
-func (c *cluster) node(id string) *node {
-	return c.nodes[slices.IndexFunc(c.nodes, func(n *node) bool { return n.id() == id })]
-}
-
 func (n *node) stop(t *testing.T) {
 	t.Helper()
 	if code := n.Stop(t); code != 0 {

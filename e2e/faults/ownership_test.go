@@ -133,7 +133,13 @@ func TestARestartStormEndsWithOneCopyOfEachTaskOnTheNewestConfig(t *testing.T) {
 			bouncing.Start(t)
 			bouncing.Must(t, http.MethodPost, "/connectors/"+name+"/restart?includeTasks=true", nil)
 		}
-		steady.WaitTasks(t, name, tasks, "RUNNING")
+		stack.Eventually(t, func() error {
+			var running []struct{ Config stack.Props }
+			if err := steady.get("/connectors/"+name+"/tasks", &running); len(running) != tasks || running[0].Config["file"] != file(rounds-1) {
+				return errors.Join(err, fmt.Errorf("the tasks run %v", running))
+			}
+			return nil
+		})
 		c.awaitSettled(name)
 		awaitGroup(t, name, tasks, tasks)
 
