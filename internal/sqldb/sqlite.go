@@ -212,6 +212,8 @@ func sqliteLiteral(dst []byte, cell Cell, _ *time.Location) []byte {
 		return append(hex.AppendEncode(append(dst, "x'"...), cell.Bytes()), '\'')
 	case kind == connector.KindDecimal:
 		return appendQuoted(dst, string(appendDecimal(nil, cell.Value)))
+	case kind.IsFloat(): // at the width at which it is stored
+		cell.Value = connector.Float64(cell.Float())
 	case isTemporal(cell.Value):
 		return strconv.AppendInt(dst, java.Millis(cell.Value), 10)
 	}
