@@ -84,7 +84,7 @@ type positions map[string]canonicalPosition
 
 type canonicalPosition struct {
 	position
-	offset string
+	offset string // empty if the offset is damaged, which Millrace shows as null
 }
 
 func (r remote) positions(ctx context.Context) (positions, error) {
@@ -102,15 +102,29 @@ func (r remote) positions(ctx context.Context) (positions, error) {
 		if err != nil {
 			return nil, fmt.Errorf("the offset of partition %s at %s: %w", p.Partition, r, err)
 		}
+		canonical := canonicalPosition{position: p}
 		if offset != nil {
-			all[offsets.Key(partition)] = canonicalPosition{p, offsets.Key(offset)}
+			canonical.offset = offsets.Key(offset)
 		}
+		all[offsets.Key(partition)] = canonical
 	}
 	return all, nil
 }
 
+// damage returns an error if an offset cannot be passed on. Left out, it would
+// make its partition start from the beginning.
+func (all positions) damage() error {
+	for key, p := range all {
+		if p.offset == "" {
+			return fmt.Errorf("the stored offset of partition %s is damaged; at the origin, set it anew or delete it with PATCH /connectors/NAME/offsets", key)
+		}
+	}
+	return nil
+}
+
 // changesTo returns what makes have equal to want. It deletes what is left over
-// from an earlier stay of the connector.
+// from an earlier stay of the connector, unless that is damaged: Kafka Connect
+// hides such an offset in a topic that both sides share, and a person must decide.
 func (have positions) changesTo(want positions) (changes []position) {
 	for key, p := range want {
 		if have[key].offset != p.offset {
@@ -118,7 +132,7 @@ func (have positions) changesTo(want positions) (changes []position) {
 		}
 	}
 	for key, p := range have {
-		if _, wanted := want[key]; !wanted {
+		if _, wanted := want[key]; !wanted && p.offset != "" {
 			changes = append(changes, position{Partition: p.Partition})
 		}
 	}

@@ -136,6 +136,9 @@ func (m Move) handOver(ctx context.Context, from, to remote) error {
 		return err
 	}
 	m.Report(fmt.Sprintf("Stopped %s at %s", m.Name, from))
+	if err := final.damage(); err != nil {
+		return err
+	}
 	if err := copyPositions(ctx, final, to); err != nil {
 		return err
 	}
