@@ -107,6 +107,13 @@ func TestBadRecordsNameTheCure(t *testing.T) {
 		manyFields[i] = fmt.Sprintf(`{"type":"int8","optional":true,"field":"%d"}`, i)
 	}
 	wide := `{"type":"array","items":{"type":"struct","fields":[` + strings.Join(manyFields, ",") + "]}}"
+	long, nulls := strings.Repeat("x", 100_000), "["+strings.Repeat("null,", 200)+"null]"
+	longDefault := `{"type":"array","items":{"type":"string","default":"` + long + `"}}`
+	longName := `{"type":"array","items":{"type":"struct","fields":[{"type":"int8","optional":true,"field":"` + long + `"}]}}`
+	nestedDefaults := `{"type":"int8","default":1}`
+	for range 5 {
+		nestedDefaults = `{"type":"array","items":` + nestedDefaults + `,"default":` + nulls + "}"
+	}
 	for _, e := range [][3]string{
 		{"Json", `{"id":1}`, "set value.converter.schemas.enable=false (a connector's own setting counts only if it also sets value.converter="},
 		{"Json", `"text"`, "schemas.enable=false"},
@@ -119,6 +126,10 @@ func TestBadRecordsNameTheCure(t *testing.T) {
 		{"Json", envelope(cents, "1e999999999"), "more than 1000 digits"},
 		{"Json", envelope(`{"type":"float64"}`, "1"), "float, double"},
 		{"Json", envelope(wide, "["+strings.Repeat("{},", 100_000)+"{}]"), "leave out more than"},
+		{"Json", envelope(longDefault, nulls), "stand for more than 16 MiB"},
+		{"Json replace.null.with.default=false", envelope(strings.Replace(longDefault, `"default"`, `"optional":true,"default"`, 1), nulls), "stand for more than 16 MiB"},
+		{"Json", envelope(longName, strings.ReplaceAll(nulls, "null", "{}")), "stand for more than 16 MiB"},
+		{"Json", envelope(nestedDefaults, "[]"), "stand for more than 16 MiB"},
 		{"String", "caf\xe9", "value.converter.converter.encoding"},
 		{"Long", "12", "set value.converter to the converter that wrote them"},
 	} {

@@ -19,6 +19,7 @@ type typer struct {
 	arena    *connector.Arena
 	defaults bool
 	absent   int // fields of structs that the record left out
+	implied  int // about how many bytes its nulls stand for: their names and defaults
 	places   connector.Cache[*connector.Schema, map[string]int]
 }
 
@@ -26,8 +27,12 @@ type typer struct {
 // taking gigabytes.
 const maxAbsent = 1_000_000
 
+// maxImplied does the same for many nulls under a long default or field name,
+// which the schema spells once and a writer each time.
+const maxImplied = 16 << 20
+
 func (t *typer) apply(arena *connector.Arena, v connector.Value, schema *connector.Schema) (connector.Data, error) {
-	t.arena, t.absent = arena, 0
+	t.arena, t.absent, t.implied = arena, 0, 0
 	if err := t.convert(&v, schema); err != nil {
 		return connector.Data{}, fmt.Errorf("the payload does not fit its schema: %w", err)
 	}
@@ -37,6 +42,12 @@ func (t *typer) apply(arena *connector.Arena, v connector.Value, schema *connect
 func inField(name string, err error) error { return fmt.Errorf("field %.100q: %w", name, err) }
 
 func (t *typer) convert(v *connector.Value, schema *connector.Schema) (err error) {
+	// This counts without t.defaults too, as a later stage may fill the default in.
+	if v.IsNull() {
+		if t.implied += weight(schema.Default); t.implied > maxImplied {
+			return fmt.Errorf("its null and missing values stand for more than %d MiB of defaults and field names", maxImplied>>20)
+		}
+	}
 	switch found, wanted := v.Kind(), schema.Kind; {
 	case found == connector.KindNull && t.defaults && !schema.Default.IsNull():
 		*v = schema.Default
@@ -67,6 +78,25 @@ func (t *typer) convert(v *connector.Value, schema *connector.Schema) (err error
 	return err
 }
 
+// weight is about how many bytes it takes to write v.
+func weight(v connector.Value) int {
+	if v.IsNull() {
+		return 0
+	}
+	const perValue = 8
+	total := perValue + len(v.Bytes())
+	for _, item := range v.Items() {
+		total += 1 + weight(item)
+	}
+	for _, field := range v.Fields() {
+		total += 1 + len(field.Name) + weight(field.Value)
+	}
+	for _, pair := range v.Pairs() {
+		total += 1 + weight(pair.Key) + weight(pair.Value)
+	}
+	return total
+}
+
 var errNotPairs = errors.New("a map whose keys are not strings must be written as [[key,value],...]")
 
 func mismatch(found string, schema *connector.Schema) error {
@@ -79,6 +109,9 @@ func (t *typer) structOf(fields []connector.Field, schema *connector.Schema) (co
 	}
 	fields = t.arrange(fields, schema)
 	for i := range fields {
+		if fields[i].Value.IsNull() {
+			t.implied += len(fields[i].Name)
+		}
 		if err := t.convert(&fields[i].Value, schema.Fields[i].Schema); err != nil {
 			return connector.Value{}, inField(fields[i].Name, err)
 		}
