@@ -256,7 +256,11 @@ func (l *link) deliver(deliver func()) {
 }
 
 func (l *link) Follow(ctx context.Context, apply func(cluster.Changes)) error {
-	return l.Store.Follow(ctx, func(c cluster.Changes) { l.deliver(func() { apply(c) }) })
+	err := l.Store.Follow(ctx, func(c cluster.Changes) { l.deliver(func() { apply(c) }) })
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.held = nil // Nothing is delivered after Follow returns.
+	return err
 }
 
 func (l *link) Sync(context.Context) error {

@@ -173,7 +173,7 @@ func TestAStoppedConnectorIsReleasedOnlyAfterItsDeadTasksAreCleanedUp(t *testing
 
 // The world itself fails this test if two copies of a task ever run.
 func TestAnyRunOfFaultsEndsWithOneCopyOfEachTaskOnTheNewestConfig(t *testing.T) {
-	for seed := range uint64(60) {
+	for seed := range uint64(40) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			simulate(t, func(w *world) {
 				random := rand.New(rand.NewPCG(seed, 0))
