@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/millrace/millrace/cluster"
+	"github.com/millrace/millrace/connector"
 	"github.com/millrace/millrace/internal/plan"
 )
 
@@ -91,7 +93,8 @@ func (s *Service) configure(ctx context.Context, name string,
 			return Info{}, err
 		}
 		view, _ := s.config.Node.Connector(name)
-		config, err := named(view.Config)
+		before := view.Config
+		config, err := named(before)
 		if err != nil {
 			return Info{}, err
 		}
@@ -115,10 +118,20 @@ func (s *Service) configure(ctx context.Context, name string,
 		if err != nil {
 			return Info{}, err
 		}
-		for _, warning := range report.Warnings {
-			s.config.Log.Warn(warning.Error(), "connector", name)
-		}
+		s.logNewWarnings(name, report.Warnings, before)
 		return s.info(ctx, view), nil
+	}
+}
+
+// logNewWarnings leaves out those that the config had before, as operators send
+// theirs again every few seconds.
+func (s *Service) logNewWarnings(name string, warnings []connector.Problem, before map[string]string) {
+	if len(warnings) > 0 && len(before) > 0 {
+		known := s.config.Builder.Validate(before).Warnings
+		warnings = slices.DeleteFunc(warnings, func(p connector.Problem) bool { return slices.Contains(known, p) })
+	}
+	for _, warning := range warnings {
+		s.config.Log.Warn(warning.Error(), "connector", name)
 	}
 }
 

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -21,6 +22,9 @@ func (f *Flat) UnmarshalJSON(text []byte) error {
 	var members map[string]jsontext.Value
 	if err := json.Unmarshal(text, &members, jsontext.AllowDuplicateNames(true)); err != nil || members == nil {
 		return fmt.Errorf("a config must be a JSON object of keys and values, not %s", describe(jsontext.Value(text).Kind()))
+	}
+	if members["config"].Kind() == '{' {
+		return errors.New(`the settings are wrapped in "config", as only POST /connectors takes them; send just that inner object`)
 	}
 	*f = make(Flat, len(members))
 	for key, member := range members {
