@@ -73,6 +73,9 @@ It is created stopped at the destination, stopped at the origin, given its offse
 deleted at the origin, and resumed. After an interruption, run the same command again.`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
+			if from == "" || to == "" {
+				return errors.New("give the REST APIs of both sides, with --from URL and --to URL")
+			}
 			var fromErr, toErr, setErr error
 			move.From, fromErr = migrate.NewCluster(from)
 			move.To, toErr = migrate.NewCluster(to)
@@ -90,7 +93,5 @@ deleted at the origin, and resumed. After an interruption, run the same command 
 	flags.StringArrayVar(&overrides, "set", nil, "change a setting of the connector on the way, as `key=value`; may be repeated")
 	flags.StringVar(&move.State, "state", "", "how it arrives: running, paused or stopped; needed unless it is running")
 	flags.DurationVar(&move.Settle, "settle", 6*time.Second, "how long its offsets must stay the same after it has stopped")
-	command.MarkFlagsRequiredTogether("from", "to")
-	command.MarkFlagsOneRequired("from")
 	return command
 }
