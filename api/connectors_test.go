@@ -10,6 +10,9 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/millrace/millrace/internal/control"
 )
 
@@ -116,6 +119,44 @@ func TestASlowCheckHoldsUpNoOtherCall(t *testing.T) {
 	n.expect(201, "PUT /connectors/a/config", sink())
 	n.checked <- struct{}{}
 	slow.Wait()
+}
+
+func TestAWarningIsLoggedOnceHoweverOftenItsKeyIsSent(t *testing.T) {
+	n := startNode(t, nil)
+	n.expect(201, "PUT /connectors/a/config", sink(`"first.slip":1`))
+	n.expect(200, "PUT /connectors/a/config", sink(`"first.slip":1`))
+	n.expect(200, "PATCH /connectors/a/config", `{"second.slip":1}`)
+	if log := n.logged(); strings.Count(log, "first.slip") != 1 || strings.Count(log, "second.slip") != 1 {
+		t.Errorf("want each key named once: %s", log)
+	}
+}
+
+func TestASinkFindsItsTopicsWhereItsConsumerConnects(t *testing.T) {
+	n := startNode(t, nil)
+	broker, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(3, "far"))
+	must(t, err)
+	t.Cleanup(broker.Close)
+	n.expect(201, "PUT /connectors/a/config", `{"connector.class":"ProbeSink","topics.regex":"f.*","value.converter":"String","tasks.max":3,`+
+		`"consumer.override.bootstrap.servers":"`+broker.ListenAddrs()[0]+`"}`)
+	n.await("/connectors/a/status", `"id":2,"state":"RUNNING"`)
+	client, err := kgo.NewClient(kgo.SeedBrokers(broker.ListenAddrs()...))
+	must(t, err)
+	defer client.Close()
+	must(t, client.ProduceSync(t.Context(), &kgo.Record{Topic: "far", Value: []byte("x")}).FirstErr())
+	n.await("/connectors/a/topics", `"far"`)
+}
+
+func TestAMissingTopicIsNamedInTheLog(t *testing.T) {
+	n := startNode(t, nil)
+	n.expect(201, "PUT /connectors/a/config", sink(`"topics":"t,slip"`))
+	n.await("/connectors/a/status", running)
+	if log := n.logged(); !strings.Contains(log, "topic=slip") || strings.Contains(log, "topic=t\n") {
+		t.Errorf("want only the missing topic named: %s", log)
+	}
+}
+
+func TestABodyMeantForPostIsToldApart(t *testing.T) {
+	startNode(t, nil).expect(400, "PUT /connectors/a/config", `{"name":"a","config":`+sink()+`}`, "send just that inner object")
 }
 
 func TestHealthFollowsAnOutage(t *testing.T) {

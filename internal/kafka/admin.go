@@ -39,12 +39,18 @@ func readAdmin(s *connector.Settings) (callTimeout time.Duration) {
 
 // Admin returns an admin client, which the caller must close.
 func (c *Clients) Admin(values map[string]string) (*AdminClient, error) {
+	return c.AdminAs(Admin, values)
+}
+
+// AdminAs is [Clients.Admin] on the settings of any role, for asking what a
+// client of that role would see.
+func (c *Clients) AdminAs(role Role, values map[string]string) (*AdminClient, error) {
 	s := connector.NewSettings(values, connector.Files{})
 	connection, callTimeout := readConnection(s), readAdmin(s)
-	if err := invalid(Admin, s); err != nil {
+	if err := invalid(role, s); err != nil {
 		return nil, err
 	}
-	config, mechanism, err := connection.secure(c.reader(Admin, values))
+	config, mechanism, err := connection.secure(c.reader(role, values))
 	if err != nil {
 		return nil, err
 	}

@@ -42,14 +42,9 @@ const policyKey = "connector.client.config.override.policy"
 // to them are confined to files.
 func ReadClients(s *connector.Settings, files connector.Files) *Clients {
 	values := s.Given()
-	c := &Clients{own: map[string]string{}, defaults: map[Role]map[string]string{}, files: files}
+	c := &Clients{own: ConnectionSettings(values), defaults: map[Role]map[string]string{}, files: files}
 	c.readPolicy(s)
 	readConnection(s)
-	for _, key := range connectionKeys() {
-		if value, ok := values[key]; ok {
-			c.own[key] = value
-		}
-	}
 	for _, role := range []Role{Consumer, Producer, Admin} {
 		// As in Java, the worker's own login reaches admin clients and no others.
 		inherited := map[string]string{bootstrapKey: values[bootstrapKey]}

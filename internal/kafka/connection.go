@@ -57,13 +57,18 @@ func readConnection(s *connector.Settings) connection {
 	return c
 }
 
-func connectionKeys() (keys []string) {
+// ConnectionSettings returns those of a client's settings that say where it
+// connects and as whom.
+func ConnectionSettings(values map[string]string) map[string]string {
 	s := connector.NewSettings(nil, connector.Files{})
 	readConnection(s)
+	kept := map[string]string{}
 	for _, definition := range s.Definitions() {
-		keys = append(keys, definition.Key)
+		if value, ok := values[definition.Key]; ok {
+			kept[definition.Key] = value
+		}
 	}
-	return keys
+	return kept
 }
 
 func readBrokers(s *connector.Settings) []string {

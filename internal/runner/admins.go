@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/internal/kafka"
+	"github.com/millrace/millrace/internal/plan"
 )
 
 // admins shares one admin client among all who have the same settings, which is
@@ -27,12 +28,16 @@ func settingsKey(settings map[string]string) string { return fmt.Sprintf("%q", s
 
 // acquire returns a client that stays open until release is called.
 func (a *admins) acquire(settings map[string]string) (_ *kafka.AdminClient, release func(), _ error) {
-	key := settingsKey(settings)
+	return a.acquireAs(kafka.Admin, settings)
+}
+
+func (a *admins) acquireAs(role kafka.Role, settings map[string]string) (_ *kafka.AdminClient, release func(), _ error) {
+	key := string(role) + settingsKey(settings)
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	shared := a.shared[key]
 	if shared == nil {
-		client, err := a.clients.Admin(settings)
+		client, err := a.clients.AdminAs(role, settings)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -50,6 +55,20 @@ func (a *admins) acquire(settings map[string]string) (_ *kafka.AdminClient, rele
 		shared.users--
 		shared.idle.Reset(adminLinger)
 	}, nil
+}
+
+// observer returns a client that sees what a sink's consumer sees. The admin's
+// settings will not do: a connector may give just its consumer another cluster or login.
+func (a *admins) observer(p *plan.Plan) (_ *kafka.AdminClient, release func(), _ error) {
+	return a.acquireAs(kafka.Consumer, kafka.ConnectionSettings(p.Consumer))
+}
+
+// forTask returns the observer to a sink, unless it has a topic to create.
+func (a *admins) forTask(p *plan.Plan) (_ *kafka.AdminClient, release func(), _ error) {
+	if p.Sink != nil && p.Sink.DeadLetters.Topic == "" {
+		return a.observer(p)
+	}
+	return a.acquire(p.Admin)
 }
 
 // adminLinger spans the gaps between the leader's looks at the topics.

@@ -8,11 +8,12 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/cluster"
+	"github.com/millrace/millrace/internal/kafka"
 	"github.com/millrace/millrace/internal/plan"
 )
 
 // inputs lets the leader look at every sink's partitions every few seconds for
-// the price of one request: sinks with the same admin settings share a listing.
+// the price of one request: sinks whose consumers connect alike share a listing.
 type inputs struct {
 	mu       sync.Mutex
 	sinks    map[string]*watchedSink
@@ -85,7 +86,7 @@ func (in *inputs) watch(c cluster.Connector, p *plan.Plan, known bool) *listing 
 	if in.sinks == nil {
 		in.sinks, in.listings = map[string]*watchedSink{}, map[string]*listing{}
 	}
-	key := settingsKey(p.Admin)
+	key := settingsKey(kafka.ConnectionSettings(p.Consumer))
 	if in.listings[key] == nil {
 		in.listings[key] = &listing{}
 	}
@@ -94,7 +95,7 @@ func (in *inputs) watch(c cluster.Connector, p *plan.Plan, known bool) *listing 
 }
 
 func (in *inputs) list(ctx context.Context, admins *admins, p *plan.Plan, shared *listing) (map[string]int, error) {
-	admin, release, err := admins.acquire(p.Admin)
+	admin, release, err := admins.observer(p)
 	if err != nil {
 		return nil, err
 	}

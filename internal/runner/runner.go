@@ -119,7 +119,7 @@ func (r *Runner) watchSecrets(ctx context.Context, config, resolved map[string]s
 }
 
 func (r *Runner) run(ctx context.Context, t *cluster.Task, p *plan.Plan, log *slog.Logger) error {
-	admin, release, err := r.admins.acquire(p.Admin)
+	admin, release, err := r.admins.forTask(p)
 	if err != nil {
 		return err
 	}

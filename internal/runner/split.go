@@ -49,6 +49,12 @@ func (r *Runner) splitSink(ctx context.Context, c cluster.Connector, p *plan.Pla
 	if err != nil {
 		return cluster.Plan{}, err
 	}
+	for _, topic := range p.Sink.Topics {
+		// Otherwise a slip in a name looks like an idle sink. A plan is known for planAge.
+		if !known && counts[topic] == 0 {
+			r.Log.Warn("a topic of the sink does not exist, and is read once it does", "connector", c.Name, "topic", plan.Scrub(topic, p.Secrets))
+		}
+	}
 	partitions, fingerprint := 0, fnv.New64a()
 	for _, topic := range topics {
 		partitions += counts[topic]
