@@ -60,7 +60,7 @@ func (o *devOptions) run(command *cobra.Command, connectorFiles []string) error 
 		return err
 	}
 	if !o.noDemo {
-		n.connectors = append(n.connectors, demo(directory.DemoFile())...)
+		n.connectors = append(n.connectors, demo(directory)...)
 	}
 	broker, err := directory.StartKafka(listener)
 	if err != nil {
@@ -70,8 +70,8 @@ func (o *devOptions) run(command *cobra.Command, connectorFiles []string) error 
 	return n.run(command.Context(), func(url string) { command.Println(o.greeting(url, listener.Addr().String(), directory)) })
 }
 
-// demo returns a pipeline that makes up users and writes them to a file as JSON.
-func demo(file string) []control.NewConnector {
+// demo returns a pipeline that makes up users and writes them to a table and a file.
+func demo(directory *dev.Directory) []control.NewConnector {
 	const text, json = "org.apache.kafka.connect.storage.StringConverter", "org.apache.kafka.connect.json.JsonConverter"
 	return []control.NewConnector{
 		{Name: "demo-users", Config: map[string]string{
@@ -79,9 +79,16 @@ func demo(file string) []control.NewConnector {
 			"kafka.topic":     "demo-users", "quickstart": "users", "max.interval": "1000",
 			"key.converter": text, "value.converter": json, "value.converter.schemas.enable": "false",
 		}},
+		{Name: "demo-table", Config: map[string]string{
+			"connector.class": "io.confluent.connect.jdbc.JdbcSinkConnector",
+			// With a write-ahead log, a reader never finds the database locked.
+			"connection.url": "jdbc:sqlite:" + directory.DemoDatabase() + "?journal_mode=WAL",
+			"topics":         "demo-users", "table.name.format": "users", "auto.create": "true",
+			"key.converter": text, "value.converter": json, "value.converter.schemas.enable": "false",
+		}},
 		{Name: "demo-file", Config: map[string]string{
 			"connector.class": "org.apache.kafka.connect.file.FileStreamSinkConnector",
-			"topics":          "demo-users", "file": file,
+			"topics":          "demo-users", "file": directory.DemoFile(),
 			"key.converter": text, "value.converter": text,
 		}},
 	}
@@ -96,13 +103,15 @@ func (o *devOptions) greeting(url, kafka string, directory *dev.Directory) strin
 `, url, kafka, directory.Path)
 	if !o.noDemo {
 		text += fmt.Sprintf(`
-The demo writes made-up users to the topic demo-users, and from there to a file. In another terminal, try:
+The demo writes made-up users to the topic demo-users, and from there to a SQLite table and a file.
+In another terminal, try:
 
+  sqlite3 -box '%[3]s' 'SELECT * FROM users'
   tail -f '%[2]s'
   curl '%[1]s/connectors?expand=status&expand=health'
   curl -X PUT %[1]s/connectors/demo-users/pause
   curl %[1]s/connector-plugins
-`, url, directory.DemoFile())
+`, url, directory.DemoFile(), directory.DemoDatabase())
 	}
 	return text + "\nPress Ctrl-C to stop."
 }

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"database/sql"
 	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -60,6 +62,7 @@ func TestDevKeepsItsConnectorsAndRecordsThroughAKill(t *testing.T) {
 	node := stack.StartProcess(t, "millrace", millrace(t, args...), api.Healthy)
 	awaitContent(t, filepath.Join(data, "demo.txt"), func(content string) bool { return strings.Contains(content, `"userid":"User_`) })
 	awaitLog(t, node, "Ctrl-C")
+	awaitDemoTable(t, node.Log())
 	for line := range strings.Lines(node.Log()) {
 		if words := strings.Fields(strings.ReplaceAll(line, "'", "")); len(words) > 0 && words[0] == "curl" {
 			method := map[bool]string{true: http.MethodPut, false: http.MethodGet}[strings.Contains(line, "-X PUT")]
@@ -83,6 +86,21 @@ func TestDevKeepsItsConnectorsAndRecordsThroughAKill(t *testing.T) {
 	if left := api.Must(t, http.MethodGet, "/connectors", nil).Body; strings.TrimSpace(left) != "[]" {
 		t.Errorf("after a reset: %s", left)
 	}
+}
+
+// awaitDemoTable runs the query that the greeting suggests.
+func awaitDemoTable(t *testing.T, greeting string) {
+	t.Helper()
+	hint := regexp.MustCompile(`sqlite3 -box '(.+)' '(.+)'`).FindStringSubmatch(greeting)
+	if hint == nil {
+		t.Fatalf("no query in %q", greeting)
+	}
+	db, err := sql.Open("sqlite", "file:"+hint[1]+"?mode=ro")
+	stack.Check(t, err)
+	defer db.Close()
+	stack.Eventually(t, func() error {
+		return db.QueryRow("SELECT userid FROM (" + hint[2] + ") WHERE userid LIKE 'User_%'").Scan(new(string))
+	})
 }
 
 func awaitLog(t *testing.T, node *stack.Process, text string) {

@@ -53,6 +53,8 @@ type bench struct {
 	kafka      *stack.Kafka
 	mongoDB    *stack.MongoDB
 	openSearch *stack.OpenSearch
+	postgreSQL *stack.SQLServer
+	mySQL      *stack.SQLServer
 }
 
 func main() {
@@ -62,7 +64,7 @@ func main() {
 	pipelineName := func(p pipeline) string { return p.name }
 	chosenMeasures := flag.String("measures", "rate", "what to measure: any of "+names(measures(), measureName))
 	chosenPipelines := flag.String("pipelines", names(pipelines(), pipelineName),
-		"the pipelines to run; those that need -plugins are "+names(searchPipelines(), pipelineName))
+		"the pipelines to run; those that need -plugins are "+names(slices.Concat(searchPipelines(), jdbcSourcePipelines()), pipelineName))
 	flag.Float64Var(&b.scale, "scale", 1, "multiplies each pipeline's number of records")
 	flag.IntVar(&b.repeats, "repeats", 3, "runs of each side")
 	flag.BoolVar(&b.alone, "alone", false, "leave Kafka Connect out of the cluster's measures")
@@ -77,7 +79,7 @@ func main() {
 
 	stack.Main(func(t stack.T) int {
 		b.owner = t
-		b.pipelines = choose(t, *chosenPipelines, slices.Concat(pipelines(), searchPipelines()), pipelineName)
+		b.pipelines = choose(t, *chosenPipelines, slices.Concat(pipelines(), searchPipelines(), jdbcSourcePipelines()), pipelineName)
 		stack.Check(t, os.MkdirAll(b.out, 0o750))
 		for _, m := range choose(t, *chosenMeasures, measures(), measureName) {
 			stack.Scope(t, func(t stack.T) { m.run(t, &b) })

@@ -81,7 +81,7 @@ func pipelines() []pipeline {
 			config: lines("FileStreamSourceConnector"), tunings: []tuning{tunedProducer()},
 			fill: fillFile(order(300)), into: topic,
 		},
-	}, mongoDBPipelines())
+	}, mongoDBPipelines(), jdbcPipelines())
 }
 
 const (

@@ -18,8 +18,9 @@ const (
 	markerName = "millrace-dev"
 	format     = "1"
 
-	kafkaName = "kafka"
-	demoName  = "demo.txt"
+	kafkaName        = "kafka"
+	demoName         = "demo.txt"
+	demoDatabaseName = "demo.db"
 )
 
 // Directory is a data directory that this process holds.
@@ -65,8 +66,10 @@ func (d *Directory) claim(reset bool) error {
 		return errors.New("another millrace dev is using it; stop that one, or choose another with --data-dir")
 	}
 	if reset {
-		if err := errors.Join(os.RemoveAll(d.kafka()), os.RemoveAll(d.DemoFile())); err != nil {
-			return err
+		for _, path := range []string{d.kafka(), d.DemoFile(), d.DemoDatabase(), d.DemoDatabase() + "-wal", d.DemoDatabase() + "-shm"} {
+			if err := os.RemoveAll(path); err != nil {
+				return err
+			}
 		}
 	} else if marked && version != format {
 		return fmt.Errorf("it has format %s, and this version of Millrace reads format %s; --reset starts afresh", version, format)
@@ -81,6 +84,9 @@ const markerText = "The data of millrace dev, format "
 
 // DemoFile returns the path that the demo pipeline writes to.
 func (d *Directory) DemoFile() string { return filepath.Join(d.Path, demoName) }
+
+// DemoDatabase returns the path of the demo's SQLite database.
+func (d *Directory) DemoDatabase() string { return filepath.Join(d.Path, demoDatabaseName) }
 
 func (d *Directory) kafka() string { return filepath.Join(d.Path, kafkaName) }
 

@@ -38,7 +38,7 @@ func TestResetWaitsItsTurnAndRemovesOnlyWhatDevMade(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	fill(t, path, map[string]string{kafkaName: "", demoName: "", "mine.txt": ""})
+	fill(t, path, map[string]string{kafkaName: "", demoName: "", demoDatabaseName: "", demoDatabaseName + "-wal": "", "mine.txt": ""})
 	expectRefusal(t, path, true, "another millrace dev")
 	first.Close()
 	second, err := OpenDirectory(path, true)
