@@ -243,7 +243,7 @@ func TestARetryLimitEndsAnOutageButNotABusySpell(t *testing.T) {
 
 	status.Store(http.StatusServiceUnavailable)
 	requests.Store(0)
-	if bad, err := r.try(r.batch(`b {}`)); !connector.IsPermanent(err) || len(bad) > 0 || requests.Load() != 3 {
+	if bad, err := r.try(r.batch(`b {}`)); err == nil || connector.IsPermanent(err) || len(bad) > 0 || requests.Load() != 3 {
 		t.Errorf("after %d requests: error %v, bad records %v", requests.Load(), err, bad)
 	}
 

@@ -146,5 +146,8 @@ func unreachable(err error) error {
 	if errors.As(err, new(*tls.CertificateVerificationError)) || errors.As(err, new(x509.UnknownAuthorityError)) {
 		return fmt.Errorf("OpenSearch's certificate is not trusted; put its authority in connection.ssl.truststore.location, and use a host name that it lists: %w", err)
 	}
+	if errors.As(err, new(tls.RecordHeaderError)) {
+		return fmt.Errorf("the server does not speak TLS; start connection.url with http://, or correct its port: %w", err)
+	}
 	return connector.Transient(fmt.Errorf("no reply from OpenSearch: %w", err))
 }

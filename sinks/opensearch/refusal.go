@@ -77,6 +77,8 @@ func (r *refusal) classed() error {
 		return connector.Transient(r)
 	case r.Status == http.StatusUnauthorized, r.Status == http.StatusForbidden:
 		return fmt.Errorf("%w; check connection.username and connection.password, or the aws.* keys, and what that user may do", r)
+	case r.Cause.Type == "" && r.Status != http.StatusRequestEntityTooLarge: // OpenSearch would name a cause.
+		return fmt.Errorf("%w; check the scheme, port and path in connection.url", r)
 	default:
 		return r
 	}

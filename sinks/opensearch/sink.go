@@ -104,7 +104,8 @@ type streak struct {
 	since    time.Time
 }
 
-// judge makes a transient error permanent once the user's limit is reached.
+// judge takes the class from a transient error once the user's limit is reached.
+// The task then fails, and restarts by itself from its committed offsets.
 func (p patience) judge(batch *connector.Batch, err error) error {
 	if p.retries < 0 || !connector.IsTransient(err) || errors.Is(err, context.Canceled) || refusalIn(err).Status == http.StatusTooManyRequests {
 		return err
@@ -119,5 +120,5 @@ func (p patience) judge(batch *connector.Batch, err error) error {
 	if promised := p.backoff.Seconds() * (math.Exp2(float64(p.retries)) - 1); s.failures <= p.retries || time.Since(s.since).Seconds() < promised {
 		return err
 	}
-	return connector.Permanent(fmt.Errorf("gave up after %d attempts; restart the task, and remove max.retries to wait out such failures: %w", s.failures, err))
+	return fmt.Errorf("gave up after %d attempts; remove max.retries to wait out such failures: %s", s.failures, err.Error())
 }
