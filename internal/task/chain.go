@@ -3,6 +3,7 @@ package task
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -16,6 +17,18 @@ import (
 type chain struct {
 	*plan.Plan
 	task *task
+}
+
+// logger is a transform that has something to say in its task's log.
+type logger interface{ LogTo(*slog.Logger) }
+
+func newChain(t *task) chain {
+	for _, step := range t.Plan.Transforms {
+		if transform, ok := step.Transform.(logger); ok {
+			transform.LogTo(t.Task.Log.With("transform", step.Alias))
+		}
+	}
+	return chain{Plan: t.Plan, task: t}
 }
 
 // decode fills record from what was fetched. False means that it was dropped.

@@ -90,7 +90,7 @@ type task struct {
 
 func newTask(ctx context.Context, spec Spec) *task {
 	t := &task{Spec: spec, meter: health.NewMeter()}
-	t.chain = chain{Plan: spec.Plan, task: t}
+	t.chain = newChain(t)
 	t.running, t.stop = context.WithCancelCause(ctx)
 	t.working = t.outlast(spec.StopTimeout * 5 / 10)
 	t.committing = t.outlast(spec.StopTimeout * 7 / 10)

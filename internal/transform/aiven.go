@@ -85,20 +85,29 @@ func (makeTombstone) Apply(_ *connector.Arena, record *connector.Record) (bool, 
 	return true, nil
 }
 
-type tombstoneHandler struct{ behavior string }
-
-func newTombstoneHandler(s *connector.Settings) connector.Transform {
-	return tombstoneHandler{s.OneOf("behavior", "", "What to do with a tombstone.", []string{"drop_silent", "drop_warn", "fail"}, connector.Required())}
+type tombstoneHandler struct {
+	behavior string
+	log      *slog.Logger
 }
 
-func (t tombstoneHandler) Apply(_ *connector.Arena, record *connector.Record) (bool, error) {
+func newTombstoneHandler(s *connector.Settings) connector.Transform {
+	return &tombstoneHandler{
+		behavior: s.OneOf("behavior", "", "What to do with a tombstone.", []string{"drop_silent", "drop_warn", "fail"}, connector.Required()),
+		log:      slog.New(slog.DiscardHandler),
+	}
+}
+
+// LogTo is called by the task, before its first record.
+func (t *tombstoneHandler) LogTo(log *slog.Logger) { t.log = log }
+
+func (t *tombstoneHandler) Apply(_ *connector.Arena, record *connector.Record) (bool, error) {
 	switch {
 	case !record.Value.IsNull():
 		return true, nil
 	case t.behavior == "fail":
 		return true, errors.New("the record is a tombstone, and the transform's behavior is fail")
 	case t.behavior == "drop_warn":
-		slog.Warn("TombstoneHandler dropped a tombstone", "topic", record.Topic)
+		t.log.Warn("TombstoneHandler dropped a tombstone", "topic", record.Topic)
 	}
 	return false, nil
 }

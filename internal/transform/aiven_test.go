@@ -1,6 +1,7 @@
 package transform_test
 
 import (
+	"log/slog"
 	"slices"
 	"strings"
 	"testing"
@@ -116,5 +117,15 @@ func TestAivensTransformsNameABadKey(t *testing.T) {
 		if _, problems := configureAiven(line); len(problems) != 1 || problems[0].Key != key {
 			t.Errorf("%s: got %v; want one problem with %s", line, problems, key)
 		}
+	}
+}
+
+func TestADroppedTombstoneIsLoggedWhereTheTaskSays(t *testing.T) {
+	step, _ := configureAiven("TombstoneHandler behavior=drop_warn")
+	var logged strings.Builder
+	step.(interface{ LogTo(*slog.Logger) }).LogTo(slog.New(slog.NewTextHandler(&logged, nil)))
+	keep, err := step.Apply(&connector.Arena{}, &connector.Record{Topic: "orders"})
+	if keep || err != nil || !strings.Contains(logged.String(), "topic=orders") {
+		t.Errorf("kept %t, error %v, logged %q", keep, err, &logged)
 	}
 }

@@ -1,5 +1,5 @@
 // Package transform holds Apache Kafka's single message transforms and
-// predicates, and Debezium's ExtractNewRecordState.
+// predicates, Aiven's transforms, and Debezium's ExtractNewRecordState.
 //
 // A transform never changes a node that it was given: it builds new nodes in
 // the arena. What depends only on a schema is worked out once per schema.
