@@ -96,6 +96,7 @@ func readProtobuf(s *connector.Settings) format {
 		Optionals:     s.Bool("optional.for.nullables", false, "Maps optional fields to Protobuf's optional, so that a null stays null."),
 		Wrappers:      s.Bool("wrapper.for.nullables", false, "Maps optional fields to wrapper messages such as StringValue."),
 		IntEnums:      s.Bool("int.for.enums", false, "Reads an enum as its number.", rare),
+		ExactUint64:   s.Bool("decimal.for.uint64", false, "Reads uint64 and fixed64 as decimals of scale 0. As int64, a number from 2^63 up is a bad record."),
 		KeepWrapper:   !s.Bool("wrapper.for.raw.primitives", true, "Reads a record that is a wrapper message as the value in it.", rare),
 		FlattenOneofs: s.Bool("flatten.unions", false, "Reads the fields of a oneof as fields of its message.", rare),
 		BareOneofs:    !s.Bool("generate.index.for.unions", true, "Names a oneof's field with its index, as in payment_0.", rare),

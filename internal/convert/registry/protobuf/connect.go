@@ -29,7 +29,7 @@ type mapper struct {
 
 func connectSchema(r *root, options Options) *connector.Schema {
 	if r.unwrap {
-		return connector.NewSchema(r.fields[0].kind, false)
+		return r.fields[0].scalarSchema()
 	}
 	m := mapper{Options: options}
 	if schema := m.message(r.message); !m.Endless {
@@ -90,7 +90,7 @@ func (m *mapper) value(f *field) *connector.Schema {
 			fit.SetParameter(s, fit.Precision, precision)
 		}
 	case f.wrapped:
-		s.Kind = f.message.fields[0].kind
+		s = f.message.fields[0].scalarSchema()
 	case f.isMap:
 		s.Kind, s.Name = connector.KindMap, snakeCase(strings.TrimSuffix(string(f.message.descriptor.Name()), "Entry"))
 		s.Key, s.Elem = m.field(f.message.fields[0]), m.field(f.message.fields[1])
@@ -108,6 +108,14 @@ func (m *mapper) value(f *field) *connector.Schema {
 		fit.SetParameter(s, typeMarker, f.encoding.String())
 	}
 	return s
+}
+
+// scalarSchema returns the schema of the value in a wrapper.
+func (f *field) scalarSchema() *connector.Schema {
+	if f.kind == connector.KindDecimal {
+		return connector.DecimalSchema(0, false)
+	}
+	return connector.NewSchema(f.kind, false)
 }
 
 func snakeCase(camel string) string {

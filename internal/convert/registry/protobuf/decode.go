@@ -21,7 +21,7 @@ var (
 	errIndexes   = errors.New("its message indexes name no message of the schema")
 	errWireType  = errors.New("it is encoded as another type, so the record was written with another schema")
 	errRequired  = errors.New("it is required, but missing")
-	errUnsigned  = errors.New("the unsigned number is too large for Connect's int64")
+	errUnsigned  = errors.New("the unsigned number is too large for Connect's int64, unless the converter has decimal.for.uint64=true")
 )
 
 // Decode reads message indexes and the message that they name. The value shares
@@ -296,6 +296,9 @@ func (d *decoder) value(f *field, t token, depth int) (connector.Value, error) {
 	case protoreflect.Sint32Kind, protoreflect.Sint64Kind:
 		n = protowire.DecodeZigZag(t.bits)
 	case protoreflect.Uint32Kind, protoreflect.Uint64Kind, protoreflect.Fixed64Kind:
+		if f.kind == connector.KindDecimal {
+			return wholeDecimal(t.bits), nil
+		}
 		if n < 0 {
 			return connector.Value{}, errUnsigned
 		}

@@ -242,19 +242,17 @@ func (f *field) bits(v connector.Value) (uint64, error) {
 	case f.numbers != nil:
 		n, err := fit.Int(v, connector.KindInt32)
 		return uint64(n), err
+	case f.isUint64():
+		return f.unsignedBits(v)
 	}
 	n, err := fit.Int(v, f.kind)
-	fits := true
 	switch f.encoding {
 	case protoreflect.Sint32Kind, protoreflect.Sint64Kind:
 		return protowire.EncodeZigZag(n), err
 	case protoreflect.Uint32Kind, protoreflect.Fixed32Kind:
-		fits = n >= 0 && n <= math.MaxUint32
-	case protoreflect.Uint64Kind, protoreflect.Fixed64Kind:
-		fits = n >= 0
-	}
-	if !fits {
-		return 0, fmt.Errorf("the number is out of range for %s", f.encoding)
+		if n < 0 || n > math.MaxUint32 {
+			return 0, f.outOfRange()
+		}
 	}
 	return uint64(n), err
 }

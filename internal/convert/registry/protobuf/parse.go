@@ -25,6 +25,7 @@ type Options struct {
 	Scrub         bool // names that Protobuf does not allow are rewritten
 	KeepNulls     bool // a null is left out though its schema has a default
 	IntEnums      bool // an enum reads as its number
+	ExactUint64   bool // uint64 and fixed64 read as decimals, which hold their whole range
 	Optionals     bool // optional Connect fields are optional Protobuf fields
 	Wrappers      bool // optional Connect fields are wrapper messages
 	KeepWrapper   bool // a record that is just a wrapper reads as a struct

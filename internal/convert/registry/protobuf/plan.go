@@ -201,6 +201,8 @@ func (s *Schema) field(fd protoreflect.FieldDescriptor) *field {
 		if s.options.IntEnums {
 			f.kind = connector.KindInt32
 		}
+	case s.options.ExactUint64 && f.isUint64():
+		f.kind, f.scaled = connector.KindDecimal, true
 	case f.kind == connector.KindInt32 && params["connect.type"] == "int8":
 		f.kind = connector.KindInt8
 	case f.kind == connector.KindInt32 && params["connect.type"] == "int16":
@@ -248,6 +250,9 @@ func (f *field) defaultValue() connector.Value {
 	case protoreflect.EnumNumber:
 		return f.enum(int32(x))
 	case uint32, uint64:
+		if f.kind == connector.KindDecimal {
+			return wholeDecimal(v.Uint())
+		}
 		return connector.Int(f.kind, int64(v.Uint()))
 	default:
 		return connector.Int(f.kind, v.Int())

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/types/dynamicpb"
 
 	"github.com/millrace/millrace/connector"
+	"github.com/millrace/millrace/internal/fit"
 	"github.com/millrace/millrace/internal/fit/fittest"
 	"github.com/millrace/millrace/internal/jsonvalue"
 )
@@ -160,6 +161,31 @@ func TestDecodingFollowsTheWireRules(t *testing.T) {
 		input, _ := hex.DecodeString(c.input)
 		got, err := parse(t, c.schema, Options{}).Decode(&connector.Arena{}, input)
 		fittest.Want(t, c.want, got, err)
+	}
+}
+
+func TestTheWholeRangeOfUint64SurvivesAsDecimals(t *testing.T) {
+	const text = `syntax = "proto3"; import "google/protobuf/wrappers.proto";
+		message M { uint64 u = 1; repeated fixed64 f = 2; google.protobuf.UInt64Value w = 3; uint64 absent = 4; }`
+	const value = `{"u":18446744073709551615,"f":[9223372036854775808,1],"w":7,"absent":0}`
+	const wire = "00" + "08ffffffffffffffffff01" + "1210" + "0000000000000080" + "0100000000000000" + "1a020807"
+	s := parse(t, text, Options{ExactUint64: true, Wrappers: true})
+	input, _ := hex.DecodeString(wire)
+	read, err := s.Decode(&connector.Arena{}, input)
+	fittest.Want(t, value, read, err)
+	if wrapped := read.Schema.Fields[2].Schema; wrapped.Kind != connector.KindDecimal || fit.Parameter(wrapped, "scale") != "0" {
+		t.Errorf("the wrapper's schema is %+v", wrapped)
+	}
+	for _, writer := range []*Schema{s, parse(t, text, Options{})} {
+		for _, d := range []connector.Data{read, fittest.Read(t, value)} {
+			if got, err := writer.Append(nil, d); err != nil || hex.EncodeToString(got) != wire {
+				t.Errorf("got %x, %v, want %s", got, err, wire)
+			}
+		}
+	}
+	for _, beyond := range []string{`{"u":18446744073709551616}`, `{"u":-1}`} {
+		_, err := s.Append(nil, fittest.Read(t, beyond))
+		fittest.Want(t, "!out of range", connector.Data{}, err)
 	}
 }
 
