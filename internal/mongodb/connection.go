@@ -75,6 +75,9 @@ func ClassName(class, inPackage string, names []string) (string, error) {
 	if name, ok := strings.CutPrefix(class, prefix); ok && slices.Contains(names, name) {
 		return name, nil
 	}
+	if name := class[strings.LastIndex(class, ".")+1:]; slices.Contains(names, name) {
+		return "", fmt.Errorf("if it is the built-in class, use its full name, %s%s", prefix, name)
+	}
 	return "", fmt.Errorf("a Java class of your own cannot run here; use %s followed by one of %s", prefix, strings.Join(names, ", "))
 }
 

@@ -65,3 +65,10 @@ func TestOnlyOutagesAreTransient(t *testing.T) {
 		}
 	}
 }
+
+func TestAShortClassNameIsAnsweredWithTheFullOne(t *testing.T) {
+	_, err := ClassName("UuidStrategy", "sink", []string{"FullKeyStrategy", "UuidStrategy"})
+	if err == nil || !strings.HasSuffix(err.Error(), JavaPackage+"sink.UuidStrategy") {
+		t.Errorf("got %v", err)
+	}
+}

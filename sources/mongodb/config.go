@@ -67,9 +67,12 @@ func (c *config) readStart(s *connector.Settings) {
 	mode := s.OneOf("startup.mode", "", "Where to start when no position is stored; by default latest.", []string{"latest", "timestamp", "copy_existing"})
 	const timeKey = "startup.mode.timestamp.start.at.operation.time"
 	at := connector.Parse(s, timeKey, "", `For the mode timestamp: seconds since the epoch, an ISO 8601 instant, or {"$timestamp": {"t": 30, "i": 0}}.`, parseOperationTime)
-	if mode == "timestamp" {
+	switch {
+	case mode == "timestamp" && at == nil:
+		s.Warn(timeKey, "is not set, so startup.mode=timestamp starts from now")
+	case mode == "timestamp":
 		c.watch.startAt = at
-	} else if at != nil {
+	case at != nil:
 		s.Warn(timeKey, "is ignored unless startup.mode is timestamp")
 	}
 	copies := s.Bool("copy.existing", false, "The older form of startup.mode=copy_existing.", connector.Rare())
