@@ -149,6 +149,30 @@ func TestCopyResumesAtEveryDocumentAndMissesNoWrite(t *testing.T) {
 	same(t, want, got)
 }
 
+func TestCopyFollowsCollectionsThatAreRenamedBehindIt(t *testing.T) {
+	t.Parallel()
+	for _, restarts := range []bool{false, true} {
+		c := newCollection(server)
+		insert(t, c, `{"_id": 0}`)
+		insert(t, c.Database().Collection("d"), numbered(`{"_id": %d}`, 1, 3)...)
+		insert(t, c.Database().Collection("e"), `{"_id": 3}`)
+		config := stack.Merge(at(c), stack.Props{"collection": "", "startup.mode": "copy_existing", "poll.max.batch.size": "1"})
+		r := openSource(t, config, nil)
+		got := r.read(1)
+		for _, names := range [][2]string{{"d", "x"}, {"x", "a"}, {"e", "b"}} {
+			run(t, server.Client.Database("admin"), fmt.Sprintf(`{"renameCollection": "%[1]s.%[2]s", "to": "%[1]s.%[3]s"}`, c.Database().Name(), names[0], names[1]))
+		}
+		want := append(numbered("insert %d", 0, 4), "rename", "rename", "rename")
+		for len(got) < len(want) {
+			if restarts {
+				r = openSource(t, config, r.position)
+			}
+			got = append(got, r.read(1)...)
+		}
+		same(t, want, summaries(t, got))
+	}
+}
+
 func TestCopyStartsAgainWhereItCannotResume(t *testing.T) {
 	t.Parallel()
 	c := newCollection(server)

@@ -93,10 +93,12 @@ func TestAPositionSurvivesItsOffset(t *testing.T) {
 	copying := position{
 		token: parsed(t, `{_data: "82"}`).Data, copying: true,
 		namespace: mongodb.Namespace{Database: "db", Collection: "a.b"}, after: parsed(t, `NumberLong(1)`),
+		renames: parsed(t, `{_data: "83"}`).Data,
 	}
 	want := map[string]any{
 		"_id": `{"_id": 1, "copyingData": true}`, "copy": "true",
 		"millrace.copy.token": `{"_data": "82"}`, "millrace.copy.ns": "db.a.b", "millrace.copy.after": `{"$numberLong": "1"}`,
+		"millrace.copy.renames": `{"_data": "83"}`,
 	}
 	again, err := parsePosition(copying.offset())
 	if err != nil || !maps.Equal(again.offset(), want) || again.namespace != copying.namespace {

@@ -97,6 +97,10 @@ func (s *source) readCopy(ctx context.Context, batch *connector.SourceBatch) err
 			return classify(err)
 		}
 	}
+	if len(c.left) == 0 && s.at.renames != nil {
+		defer c.close(ctx)
+		return classify(s.followRename(ctx, c.session.OperationTime()))
+	}
 	for len(c.left) > 0 {
 		if c.cursor == nil {
 			if err := s.openCollection(ctx, c.left[0]); err != nil {
@@ -114,7 +118,7 @@ func (s *source) readCopy(ctx context.Context, batch *connector.SourceBatch) err
 		}
 	}
 	c.close(ctx)
-	s.at = position{token: s.at.token}
+	s.at = s.afterCollections()
 	return nil
 }
 
@@ -152,7 +156,7 @@ func (s *source) startCopy(ctx context.Context) (err error) {
 	if c.left, err = s.listCollections(mongo.NewSessionContext(ctx, c.session)); err != nil {
 		return err
 	}
-	c.left = slices.DeleteFunc(c.left, func(listed collection) bool { return listed.String() < s.at.namespace.String() })
+	c.left = slices.DeleteFunc(c.left, s.at.hasPassed)
 	slices.SortFunc(c.left, func(a, b collection) int { return strings.Compare(a.String(), b.String()) })
 	return nil
 }

@@ -20,6 +20,7 @@ const (
 	copyTokenKey     = "millrace.copy.token"
 	copyNamespaceKey = "millrace.copy.ns"
 	copyAfterKey     = "millrace.copy.after"
+	copyRenamesKey   = "millrace.copy.renames"
 )
 
 // position is how far the source has read.
@@ -31,6 +32,9 @@ type position struct {
 	copying   bool
 	namespace mongodb.Namespace // collections before it in order of name are copied
 	after     mongodb.Value     // the _id last copied from it, or zero to copy it whole
+	// renames is nil until the listed collections are copied. It is then the token
+	// up to which renames have been followed, and only namespace, if any, is left.
+	renames []byte
 }
 
 func toJSON(format mongodb.Format, v mongodb.Value) string { return string(format.Append(nil, v)) }
@@ -41,6 +45,9 @@ func (p position) offset() map[string]any {
 		return map[string]any{tokenKey: token}
 	}
 	offset := map[string]any{copyKey: "true", copyTokenKey: token, copyNamespaceKey: p.namespace.String()}
+	if p.renames != nil {
+		offset[copyRenamesKey] = toJSON(mongodb.Relaxed, mongodb.Embed(p.renames))
+	}
 	last := mongodb.Value{Type: bsoncore.TypeNull}
 	if p.after.Type != 0 {
 		last, offset[copyAfterKey] = p.after, toJSON(mongodb.Canonical, p.after)
@@ -60,12 +67,14 @@ func parsePosition(offset map[string]any) (p position, err error) {
 			return p, nil // Java's, which does not say where its copy began
 		}
 	}
-	text, _ := offset[key].(string)
-	token, err := mongodb.ParseDocument(text)
-	if err != nil || mongodb.Get(token, "_data").Type == 0 {
-		return p, fmt.Errorf(`an offset's %s is a string that holds a resume token, such as "{\"_data\": \"82…\"}"`, key)
+	if p.token, err = parseToken(offset, key); err != nil {
+		return p, err
 	}
-	p.token = token.Data
+	if offset[copyRenamesKey] != nil {
+		if p.renames, err = parseToken(offset, copyRenamesKey); err != nil {
+			return p, err
+		}
+	}
 	name, _ := offset[copyNamespaceKey].(string)
 	p.namespace.Database, p.namespace.Collection, _ = strings.Cut(name, ".")
 	if text, ok := offset[copyAfterKey].(string); ok {
@@ -74,4 +83,21 @@ func parsePosition(offset map[string]any) (p position, err error) {
 		}
 	}
 	return p, nil
+}
+
+func parseToken(offset map[string]any, key string) ([]byte, error) {
+	text, _ := offset[key].(string)
+	token, err := mongodb.ParseDocument(text)
+	if err != nil || mongodb.Get(token, "_data").Type == 0 {
+		return nil, fmt.Errorf(`an offset's %s is a string that holds a resume token, such as "{\"_data\": \"82…\"}"`, key)
+	}
+	return token.Data, nil
+}
+
+// hasPassed reports whether the copy has no more to do with a collection.
+func (p position) hasPassed(c collection) bool {
+	if p.renames != nil {
+		return c.Namespace != p.namespace
+	}
+	return c.String() < p.namespace.String()
 }

@@ -103,6 +103,11 @@ func (t *topicConfig) middle(n mongodb.Namespace) (string, error) {
 	return t.join(n.Database, n.Collection), nil
 }
 
+// namespaceOf reads a collection's name as events have it.
+func namespaceOf(ns mongodb.Value) mongodb.Namespace {
+	return mongodb.Namespace{Database: mongodb.Text(mongodb.Get(ns, "db")), Collection: mongodb.Text(mongodb.Get(ns, "coll"))}
+}
+
 // topicNames is a task's cache of them, by the bytes of an event's ns.
 type topicNames struct {
 	*topicConfig
@@ -114,7 +119,7 @@ func (t *topicNames) of(ns mongodb.Value) (string, error) {
 	if topic, ok := t.known.Get(connector.Text(ns.Data).Text()); ok {
 		return topic, nil
 	}
-	n := mongodb.Namespace{Database: mongodb.Text(mongodb.Get(ns, "db")), Collection: mongodb.Text(mongodb.Get(ns, "coll"))}
+	n := namespaceOf(ns)
 	if n.Database == "" {
 		return "", nil
 	}
