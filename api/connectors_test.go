@@ -219,6 +219,15 @@ func TestSourceResumesFromTheLastRequestedOffset(t *testing.T) {
 	n.await("/connectors/a/health", `"records":1,`)
 }
 
+func TestASourceThatBecomesASinkStartsAllItsTasks(t *testing.T) {
+	n := startNode(t, nil)
+	n.expect(201, "POST /connectors", `{"name":"a","initial_state":"STOPPED","config":{"connector.class":"FileStreamSource","topic":"t"}}`)
+	n.expect(200, "DELETE /connectors/a/offsets", "")
+	n.expect(200, "PUT /connectors/a/config", sink(`"tasks.max":2`))
+	n.expect(202, "PUT /connectors/a/resume", "")
+	n.await("/connectors/a/status", `"id":1,"state":"RUNNING"`)
+}
+
 func TestDrainMovesTasksAndCanBeUndone(t *testing.T) {
 	first := startNode(t, nil)
 	second := first.startNode(t, nil)

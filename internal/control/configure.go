@@ -108,6 +108,9 @@ func (s *Service) configure(ctx context.Context, name string,
 					return errOvertaken
 				}
 				c.Config = config
+				if report.Plan.Sink != nil {
+					c.OffsetRequest = nil // no sink carries it out, and it holds back all tasks but the first
+				}
 				return admit(c)
 			})
 			return err
