@@ -40,6 +40,17 @@ type Flusher interface {
 	Flush(ctx context.Context) error
 }
 
+// Stager is a [Sink] that can show all of a job's records at once, or none. Only
+// a job calls these, and then never Flush. After a [Transient] error either is
+// called again.
+type Stager interface {
+	// Prepare comes before any Write. What is written from then on stays out of
+	// sight, and is dropped if Close comes without a Commit.
+	Prepare(ctx context.Context) error
+	// Commit follows the last Write of a job that has succeeded so far.
+	Commit(ctx context.Context) error
+}
+
 // Limiter is a [Sink] that wants other [Limits] than the default ones.
 type Limiter interface {
 	Limits() Limits

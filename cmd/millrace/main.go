@@ -31,7 +31,7 @@ func newCommand() *cobra.Command {
 		SilenceErrors: true,
 	}
 	root.SetOut(os.Stdout)
-	root.AddCommand(newServeCommand(), newDevCommand(), newMigrateCommand())
+	root.AddCommand(newServeCommand(), newDevCommand(), newJobCommand(), newMigrateCommand())
 	return root
 }
 

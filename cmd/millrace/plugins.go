@@ -9,6 +9,7 @@ import (
 	"github.com/millrace/millrace/internal/transform"
 	filesink "github.com/millrace/millrace/sinks/file"
 	jdbcsink "github.com/millrace/millrace/sinks/jdbc"
+	"github.com/millrace/millrace/sinks/maxcompute"
 	mongosink "github.com/millrace/millrace/sinks/mongodb"
 	"github.com/millrace/millrace/sinks/opensearch"
 	tdenginesink "github.com/millrace/millrace/sinks/tdengine"
@@ -28,6 +29,7 @@ func plugins() []connector.Plugin {
 			filesource.Plugin(),
 			jdbcsink.Plugin(),
 			jdbcsource.Plugin(),
+			maxcompute.Plugin(),
 			mongosink.Plugin(),
 			mongosource.Plugin(),
 			opensearch.Plugin(),

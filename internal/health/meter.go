@@ -54,6 +54,12 @@ func (m *Meter) Publish(ctx context.Context, report func(Report)) {
 	}
 }
 
+// Report returns the report as it stands.
+func (m *Meter) Report() Report {
+	report, _ := m.read()
+	return report
+}
+
 func (m *Meter) update(change func()) {
 	m.mu.Lock()
 	change()

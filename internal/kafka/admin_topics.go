@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/segmentio/kafka-go/protocol"
 	"github.com/segmentio/kafka-go/protocol/createtopics"
@@ -113,6 +114,12 @@ func (a *AdminClient) EndOffsets(ctx context.Context, topics ...string) (Offsets
 func (a *AdminClient) StartOffsets(ctx context.Context, topics ...string) (Offsets, error) {
 	const earliest = -2
 	return a.listOffsets(ctx, topics, earliest)
+}
+
+// OffsetsAt returns, for each partition of the topics, the offset of the first
+// record whose timestamp is not before at, or -1 if there is none.
+func (a *AdminClient) OffsetsAt(ctx context.Context, at time.Time, topics ...string) (Offsets, error) {
+	return a.listOffsets(ctx, topics, max(0, at.UnixMilli()))
 }
 
 func (a *AdminClient) listOffsets(ctx context.Context, topics []string, timestamp int64) (offsets Offsets, err error) {

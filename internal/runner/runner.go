@@ -132,15 +132,19 @@ func (r *Runner) run(ctx context.Context, t *cluster.Task, p *plan.Plan, log *sl
 	if p.Source != nil {
 		return r.runSource(ctx, t, spec)
 	}
-	if spec.Consumer, err = r.Clients.Consumer(p.Consumer, clientID("consumer", t.Connector, t.ID)); err != nil {
+	if err := r.addSinkClients(&spec); err != nil {
 		return err
 	}
-	if p.Sink.DeadLetters.Topic != "" {
-		if spec.Producer, err = r.Clients.Producer(p.Producer, clientID("dlq-producer", t.Connector, t.ID)); err != nil {
-			return err
-		}
-	}
 	return task.RunSink(ctx, spec)
+}
+
+func (r *Runner) addSinkClients(spec *task.Spec) (err error) {
+	p, t := spec.Plan, spec.Task
+	spec.Consumer, err = r.Clients.Consumer(p.Consumer, clientID("consumer", t.Connector, t.ID))
+	if err == nil && p.Sink.DeadLetters.Topic != "" {
+		spec.Producer, err = r.Clients.Producer(p.Producer, clientID("dlq-producer", t.Connector, t.ID))
+	}
+	return err
 }
 
 func (r *Runner) runSource(ctx context.Context, t *cluster.Task, spec task.Spec) (err error) {

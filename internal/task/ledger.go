@@ -1,6 +1,7 @@
 package task
 
 import (
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -13,7 +14,8 @@ import (
 // neither be written nor move its offset.
 type claim struct {
 	kafka.TopicPartition
-	serial int // counts the task's claims
+	serial int   // counts the task's claims
+	last   int64 // the last offset that the claim covers
 	// closed is set when the partition is being given up. No attempt that begins
 	// afterwards writes its records.
 	closed atomic.Bool
@@ -49,18 +51,41 @@ type ledger struct {
 func (l *ledger) assign(partitions map[string][]int32) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.claims == nil {
-		l.claims = map[kafka.TopicPartition]*claim{}
-	}
 	for topic, numbers := range partitions {
 		for _, number := range numbers {
 			partition := kafka.TopicPartition{Topic: topic, Partition: number}
 			if l.claims[partition] == nil {
-				l.claims[partition] = &claim{TopicPartition: partition, serial: l.issued, written: mark{-1, -1}, committed: -1}
-				l.issued++
+				l.issue(partition, -1, math.MaxInt64)
 			}
 		}
 	}
+}
+
+// assignRange claims only a part of a partition.
+func (l *ledger) assignRange(r Range) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.issue(r.TopicPartition, r.From, r.To-1)
+}
+
+func (l *ledger) issue(partition kafka.TopicPartition, first, last int64) {
+	if l.claims == nil {
+		l.claims = map[kafka.TopicPartition]*claim{}
+	}
+	l.claims[partition] = &claim{TopicPartition: partition, serial: l.issued, last: last, written: mark{first, -1}, committed: first}
+	l.issued++
+}
+
+// remaining returns what is not yet finished of the assigned ranges.
+func (l *ledger) remaining() (ranges []Range) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for partition, c := range l.claims {
+		if c.written.offset <= c.last {
+			ranges = append(ranges, Range{partition, c.written.offset, c.last + 1})
+		}
+	}
+	return ranges
 }
 
 // resume notes the offset that the group had for a newly assigned partition.

@@ -41,12 +41,16 @@ type rig struct {
 
 func newRig(t *testing.T, partitions int) *rig {
 	t.Parallel()
-	r := &rig{T: t, name: "t" + rand.Text(), address: broker(t), stopTimeout: patience / 2}
+	return newRigAt(t, broker(t), partitions, nil)
+}
+
+func newRigAt(t *testing.T, address string, partitions int, topicConfigs map[string]string) *rig {
+	r := &rig{T: t, name: "t" + rand.Text(), address: address, stopTimeout: patience / 2}
 	r.clients = kafka.ReadClients(connector.NewSettings(map[string]string{"bootstrap.servers": r.address}, connector.Files{}), connector.Files{})
 	r.admin = must(r.clients.Admin(r.clients.Own()))
 	t.Cleanup(r.admin.Close)
 	r.client = r.newClient(kgo.RecordPartitioner(kgo.ManualPartitioner()))
-	r.createTopic(r.name, partitions, nil)
+	r.createTopic(r.name, partitions, topicConfigs)
 	text := plan.Converter{Converter: textConverter{}, Class: "TextConverter"}
 	r.plan = &plan.Plan{Name: r.name, Class: "Scripted", Key: text, Value: text, Header: text, Errors: plan.Errors{MaxDelay: time.Minute}}
 	return r

@@ -3,9 +3,7 @@ package task
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -14,9 +12,8 @@ import (
 )
 
 // sinkTask is a running sink. One goroutine fetches and decodes (sink_fetch.go)
-// and hands batches to the lanes, which write (sink_write.go); another commits
-// what they finished (sink_commit.go). The group's callbacks hand partitions
-// over (sink_group.go).
+// and hands batches to the lanes, which write (sink_write.go) and note in the
+// ledger what they finished.
 type sinkTask struct {
 	*task
 	sink   connector.Sink
@@ -29,34 +26,30 @@ type sinkTask struct {
 	lanes       []*lane
 	deadLetters *deadLetters
 
-	commitTurn chan struct{} // held by whoever is flushing and committing
-	// flushLost is set once a flush has failed for good. What it covered is gone,
-	// so no later flush may release those offsets.
-	flushLost atomic.Bool
-	leaving   atomic.Bool // the last commit is over
-
-	advanced signal // wakes the committer
-	lagging  signal // wakes the lag watcher
-	assigned signal // says that the group has given its first assignment
+	advanced signal // says that a write has ended
+	fetched  signal // says that a fetch has arrived
 }
 
-// RunSink runs a sink task until ctx ends or it fails. Either way it commits
-// what was written before it returns.
-func RunSink(ctx context.Context, spec Spec) error {
-	s := &sinkTask{
-		task:       newTask(ctx, spec),
-		commitTurn: make(chan struct{}, 1),
-		advanced:   newSignal(), lagging: newSignal(), assigned: newSignal(),
-	}
+// feed gives a sink its partitions, and acts on what the ledger says of them. It
+// is a consumer group (sink_member.go) or a job's ranges (sink_job.go).
+type feed interface {
+	// attach makes the task's gate and client, once the sink is open.
+	attach() error
+	// detach runs after the lanes have ended, even if attach did not.
+	detach()
+}
+
+func newSinkTask(ctx context.Context, spec Spec) *sinkTask {
+	return &sinkTask{task: newTask(ctx, spec), advanced: newSignal(), fetched: newSignal()}
+}
+
+func (s *sinkTask) run(from feed) error {
 	s.Memory.sinks.Add(1)
 	defer s.Memory.sinks.Add(-1)
 
-	s.fail(contain(s.start))
+	s.fail(contain(func() error { return s.start(from) }))
 	s.await(s.StopTimeout * 6 / 10)
-	if s.client != nil && !s.fenced() {
-		s.fail(s.lastCommit())
-	}
-	s.leaveGroup()
+	from.detach()
 	s.deadLetters.close()
 	if s.sink != nil {
 		s.closeConnector(s.sink.Close)
@@ -64,30 +57,23 @@ func RunSink(ctx context.Context, spec Spec) error {
 	return s.result()
 }
 
-func (s *sinkTask) start() (err error) {
+func (s *sinkTask) start(from feed) (err error) {
 	if err := s.open(); err != nil {
 		return err
 	}
 	if s.deadLetters, err = s.openDeadLetters(); err != nil {
 		return err
 	}
-	s.gate = newGate(s.Owner, s.limits.Writers, s.stillMember)
 	for range s.limits.Writers {
 		s.lanes = append(s.lanes, &lane{batches: make(chan *sinkBatch)})
 	}
-	input := s.Owner.Input()
-	if err := s.joinGroup(); err != nil {
+	if err := from.attach(); err != nil {
 		return err
 	}
 	for _, lane := range s.lanes {
 		s.spawn(func() error { return s.runLane(lane) })
 	}
 	s.spawn(s.fetchLoop)
-	s.spawn(s.commitLoop)
-	s.spawn(s.watchLag)
-	s.spawn(s.rebalanceOnce)
-	s.spawn(func() error { return s.followInput(input) })
-	s.spawn(func() error { return s.gate.showPauses(s.running) })
 	return nil
 }
 
@@ -124,39 +110,16 @@ func (s *sinkTask) open() error {
 	return nil
 }
 
-// lastCommit is the commit of a stop. It runs apart, as a flush may hang.
-func (s *sinkTask) lastCommit() error {
-	result := make(chan error, 1)
-	s.goroutines.Go(func() { result <- contain(func() error { return s.commit(s.committing) }) })
-	err, timedOut := receive(s.committing, result)
-	if timedOut != nil || errors.Is(err, context.Canceled) {
-		return errors.New("the last commit did not end in time, so some records will be written again")
-	}
-	return err
-}
-
-// watchLag keeps the meter's lag current. Fetches bring the end offsets, but a
-// sink that is behind fetches too seldom to go by them alone.
-func (s *sinkTask) watchLag() error {
-	const askEvery = 3 * time.Second
-	var asked time.Time
-	for {
-		lag, topics := s.ledger.lag(nil)
-		if lag > 0 && time.Since(asked) >= askEvery {
-			ctx, cancel := context.WithTimeout(s.running, askEvery)
-			ends, _ := s.Admin.EndOffsets(ctx, topics...) // without them the last ones seen stand
-			cancel()
-			lag, _ = s.ledger.lag(ends)
-			asked = time.Now()
-		}
-		s.meter.SetLag(lag)
-		if lag == 0 {
-			if _, err := receive(s.running, s.lagging); err != nil {
-				return err
-			}
-		}
-		if err := sleep(s.running, time.Second); err != nil {
-			return err
-		}
+// closeClient waits only a moment: the client may be saying goodbye to brokers
+// that are away.
+func (s *sinkTask) closeClient() {
+	closed := make(chan struct{})
+	go func() {
+		defer close(closed)
+		s.client.CloseAllowingRebalance()
+	}()
+	select {
+	case <-closed:
+	case <-time.After(s.StopTimeout / 20):
 	}
 }

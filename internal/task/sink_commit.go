@@ -12,7 +12,7 @@ import (
 )
 
 // commitLoop commits off the write path, and sleeps while nothing is written.
-func (s *sinkTask) commitLoop() error {
+func (s *groupSink) commitLoop() error {
 	for {
 		if _, err := receive(s.running, s.advanced); err != nil {
 			return err
@@ -28,7 +28,7 @@ func (s *sinkTask) commitLoop() error {
 
 // commit flushes what has been written and stores its offsets. It retries until
 // ctx ends.
-func (s *sinkTask) commit(ctx context.Context) error {
+func (s *groupSink) commit(ctx context.Context) error {
 	select {
 	case s.commitTurn <- struct{}{}:
 		defer func() { <-s.commitTurn }()
@@ -53,7 +53,7 @@ func (s *sinkTask) commit(ctx context.Context) error {
 	}
 }
 
-func (s *sinkTask) flush(ctx context.Context) error {
+func (s *groupSink) flush(ctx context.Context) error {
 	flusher, buffers := s.sink.(connector.Flusher)
 	if !buffers {
 		return nil
@@ -74,7 +74,7 @@ var errRebalancing = errors.New("the group is rebalancing")
 
 // sendOffsets makes the request itself because the client's own commit waits
 // for a join to end, and a join waits for every member that is away.
-func (s *sinkTask) sendOffsets(ctx context.Context, due *[]progress) error {
+func (s *groupSink) sendOffsets(ctx context.Context, due *[]progress) error {
 	request := kmsg.NewPtrOffsetCommitRequest()
 	request.Group, request.InstanceID = s.Plan.Sink.Group, s.instanceID()
 	// In this order, a partition that has since gone to another member is either

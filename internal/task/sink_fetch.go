@@ -66,11 +66,14 @@ func (s *sinkTask) poll() (runs []fetchedRun, err error) {
 				if claim := s.ledger.fetched(partition, topic.TopicID, p.Records[0].Offset, p.HighWatermark); claim != nil {
 					runs = append(runs, fetchedRun{claim, p.Records, p.HighWatermark})
 					s.Owner.Carried(topic.Topic)
+					if p.Records[len(p.Records)-1].Offset >= claim.last {
+						s.client.PauseFetchPartitions(map[string][]int32{topic.Topic: {p.Partition}})
+					}
 				}
 			}
 		}
 	}
-	s.lagging.send()
+	s.fetched.send()
 	return runs, nil
 }
 
@@ -143,8 +146,8 @@ func (s *sinkTask) fill(batch *sinkBatch, fetched fetchedRun, batchBytes int) (u
 	for err == nil && used < len(fetched.records) && !s.full(batch, batchBytes) {
 		record := fetched.records[used]
 		used++
-		if record.Attrs.IsControl() {
-			continue // the end of a transaction: only its offset counts
+		if record.Attrs.IsControl() || record.Offset > fetched.claim.last {
+			continue // it ends a transaction or lies past the claim: only its offset counts
 		}
 		batch.bytes += size(record)
 		batch.items = slices.Grow(batch.items, 1)[:len(batch.items)+1]

@@ -32,9 +32,9 @@ func instanceID(connector string, task int) string {
 	return fmt.Sprintf("%s%s-%d", instancePrefix, connector, task)
 }
 
-func (s *sinkTask) instanceID() *string { return new(instanceID(s.Task.Connector, s.Task.ID)) }
+func (s *groupSink) instanceID() *string { return new(instanceID(s.Task.Connector, s.Task.ID)) }
 
-func (s *sinkTask) joinGroup() error {
+func (s *groupSink) joinGroup() error {
 	var topics []string
 	err := s.persist(s.running, func() (err error) {
 		if err = s.refuseForeignMembers(); err == nil {
@@ -77,7 +77,7 @@ func (s *sinkTask) joinGroup() error {
 
 // refuseForeignMembers keeps the task out of a group that Kafka Connect still
 // uses: Kafka would split the partitions between the two.
-func (s *sinkTask) refuseForeignMembers() error {
+func (s *groupSink) refuseForeignMembers() error {
 	members, err := s.Admin.Members(s.running, s.Plan.Sink.Group)
 	if err != nil {
 		return err
@@ -94,7 +94,7 @@ func (s *sinkTask) refuseForeignMembers() error {
 // rebalanceOnce makes sure that no partition goes unread. Taking over a static
 // member starts no rebalance, so a partition that the predecessor was giving up,
 // or that appeared while nobody ran the task, would stay without an owner.
-func (s *sinkTask) rebalanceOnce() error {
+func (s *groupSink) rebalanceOnce() error {
 	if _, err := receive(s.running, s.assigned); err != nil {
 		return err
 	}
@@ -106,7 +106,7 @@ func (s *sinkTask) rebalanceOnce() error {
 	return nil
 }
 
-func (s *sinkTask) noteOffsets(_ context.Context, offsets map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
+func (s *groupSink) noteOffsets(_ context.Context, offsets map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
 	for topic, partitions := range offsets {
 		for partition, offset := range partitions {
 			s.ledger.resume(kafka.TopicPartition{Topic: topic, Partition: partition}, offset.EpochOffset().Offset)
@@ -117,7 +117,7 @@ func (s *sinkTask) noteOffsets(_ context.Context, offsets map[string]map[int32]k
 
 // giveUp hands partitions to another task. It waits for the writes under way and
 // commits them; what was only fetched is dropped, and the new owner reads it.
-func (s *sinkTask) giveUp(client context.Context, _ *kgo.Client, partitions map[string][]int32) {
+func (s *groupSink) giveUp(client context.Context, _ *kgo.Client, partitions map[string][]int32) {
 	claims := s.ledger.close(partitions)
 	defer s.ledger.drop(claims)
 	if len(claims) == 0 || s.leaving.Load() {
@@ -138,21 +138,21 @@ func (s *sinkTask) giveUp(client context.Context, _ *kgo.Client, partitions map[
 }
 
 // lose is giveUp when the partitions may have a new owner already.
-func (s *sinkTask) lose(_ context.Context, _ *kgo.Client, partitions map[string][]int32) {
+func (s *groupSink) lose(_ context.Context, _ *kgo.Client, partitions map[string][]int32) {
 	if claims := s.ledger.close(partitions); len(claims) > 0 {
 		s.ledger.drop(claims)
 		s.interruptWrites()
 	}
 }
 
-func (s *sinkTask) interruptWrites() {
+func (s *groupSink) interruptWrites() {
 	for _, lane := range s.lanes {
 		lane.interrupt()
 	}
 }
 
 // groupErrors hears of the group's errors even while nobody is polling.
-type groupErrors struct{ *sinkTask }
+type groupErrors struct{ *groupSink }
 
 func (g groupErrors) OnGroupManageError(err error) {
 	switch {
@@ -167,7 +167,7 @@ func (g groupErrors) OnGroupManageError(err error) {
 
 // stillMember asks the group whether a successor has taken this task's place. It
 // lets a sink flow on while the cluster's store is away.
-func (s *sinkTask) stillMember(ctx context.Context) bool {
+func (s *groupSink) stillMember(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	request := kmsg.NewPtrHeartbeatRequest()
@@ -179,20 +179,12 @@ func (s *sinkTask) stillMember(ctx context.Context) bool {
 
 // leaveGroup closes the client. Only a successor inherits the membership: left
 // in place otherwise, it would keep its partitions idle until it timed out.
-func (s *sinkTask) leaveGroup() {
+func (s *groupSink) leaveGroup() {
 	var memberID string
 	if s.client != nil {
 		s.leaving.Store(true)
 		memberID, _ = s.client.GroupMetadata()
-		closed := make(chan struct{})
-		go func() {
-			defer close(closed)
-			s.client.CloseAllowingRebalance()
-		}()
-		select {
-		case <-closed:
-		case <-time.After(s.StopTimeout / 20): // it is only saying goodbye to brokers that are away
-		}
+		s.closeClient()
 	}
 	if s.fenced() || errors.Is(context.Cause(s.running), ErrMoving) {
 		return

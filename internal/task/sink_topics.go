@@ -29,7 +29,7 @@ func Subscription(sink *plan.Sink, partitions map[string]int) ([]string, error) 
 
 // topics returns what the task subscribes to. It matches topics.regex itself,
 // as the client knows only Go's patterns.
-func (s *sinkTask) topics() ([]string, error) {
+func (s *groupSink) topics() ([]string, error) {
 	if s.Plan.Sink.Matches == nil {
 		return s.Plan.Sink.Topics, nil
 	}
@@ -42,7 +42,7 @@ func (s *sinkTask) topics() ([]string, error) {
 
 // followInput has the client look again when topics or partitions come and go,
 // which it would otherwise notice only when its metadata ages.
-func (s *sinkTask) followInput(seen string) error {
+func (s *groupSink) followInput(seen string) error {
 	for {
 		changed := s.Owner.Changed()
 		if input := s.Owner.Input(); input != seen {
@@ -57,7 +57,7 @@ func (s *sinkTask) followInput(seen string) error {
 	}
 }
 
-func (s *sinkTask) resubscribe() error {
+func (s *groupSink) resubscribe() error {
 	topics, err := s.topics()
 	if err != nil {
 		return err

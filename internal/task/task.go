@@ -1,5 +1,5 @@
 // Package task moves records between Kafka and a connector. It holds the two
-// loops, [RunSink] and [RunSource], and all that connectors leave to the
+// loops, [RunSink] (or [RunJob]) and [RunSource], and all that connectors leave to the
 // runtime: batching, back-pressure, offsets, retries and dead letters.
 //
 // Both loops keep one invariant: a stored offset never passes a record that is

@@ -29,6 +29,7 @@ func Plugins() []connector.Plugin {
 		keyAndValue("SetSchemaMetadata", "Sets the schema's name or version", newSetSchemaMetadata, nil),
 		keyAndValue("TimestampConverter", "Converts a time between text, Unix time and the logical types", newTimestampConverter, java.CopyCapacity),
 		[]connector.Plugin{
+			{Class: ColumnsClass, Summary: "Replaces the value by a row, whose columns are named as in a DataWorks job.", Transform: newColumns},
 			{Class: apache + "DropHeaders", Summary: "Removes headers by name.", Transform: newDropHeaders},
 			{Class: apache + "Filter", Summary: "Drops every record that its predicate picks.", Transform: newFilter},
 			{Class: apache + "InsertHeader", Summary: "Adds a constant header.", Transform: newInsertHeader},

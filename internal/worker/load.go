@@ -23,13 +23,9 @@ func Load(sources Sources) (values map[string]string, secrets []string, err erro
 	values = map[string]string{}
 	maps.Copy(values, sources.Defaults)
 	if sources.File != "" {
-		content, err := readFile(sources.File)
+		properties, err := ReadProperties(sources.File)
 		if err != nil {
 			return nil, nil, err
-		}
-		properties, err := parseProperties(content)
-		if err != nil {
-			return nil, nil, fmt.Errorf("%s: %w", sources.File, err)
 		}
 		maps.Copy(values, properties)
 	}

@@ -31,6 +31,28 @@ func readFile(path string) ([]byte, error) {
 	return content, err
 }
 
+// ReadText returns a config file's content as UTF-8.
+func ReadText(path string) ([]byte, error) {
+	content, err := readFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return decode(content)
+}
+
+// ReadProperties reads a properties file.
+func ReadProperties(path string) (map[string]string, error) {
+	content, err := readFile(path)
+	if err != nil {
+		return nil, err
+	}
+	values, err := parseProperties(content)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return values, nil
+}
+
 // decode returns content as UTF-8. Java reads properties as ISO-8859-1, which
 // garbles the UTF-8 that editors save; only what is not Unicode is read that way.
 func decode(content []byte) ([]byte, error) {
