@@ -43,12 +43,19 @@ func newSession(n *Node, lease Lease) *session {
 	return s
 }
 
-// leased reports whether no other node can have been given this lease's tasks.
-func (s *session) leased() bool {
+func (s *session) ended() bool {
 	select {
 	case <-s.lease.Done():
-		return false
+		return true
 	default:
+		return false
+	}
+}
+
+// leased reports whether no other node can have been given this lease's tasks.
+func (s *session) leased() bool {
+	if s.ended() {
+		return false
 	}
 	if time.Since(s.lease.Renewed()) < leaseTrust {
 		return true

@@ -95,12 +95,13 @@ func (s *supervisor) orders(stop context.Context) (records, error) {
 		}
 	}
 	slot, lease := r.assignment.slot(s.id.Task), s.session.lease.ID()
+	moving := slot.Home != lease && slot.Home != ""
 	switch {
-	case slot.Owner != lease || errors.Is(context.Cause(stop), ErrLeaseLost):
+	case slot.Owner != lease, s.session.ended() && (slot.Recalled || moving || stop.Err() != nil):
 		return r, ErrLeaseLost
 	case slot.Recalled:
 		return r, ErrRetired
-	case slot.Home != lease && slot.Home != "":
+	case moving:
 		return r, ErrMoved
 	}
 	return r, context.Cause(stop)

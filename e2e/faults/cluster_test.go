@@ -162,6 +162,18 @@ func (c *cluster) lapses() (count int) {
 	return count
 }
 
+// logTroubleSince passes on the nodes' warnings and errors.
+func (c *cluster) logTroubleSince(since time.Time) {
+	start := "time=" + since.Format("2006-01-02T15:04:05")
+	for _, n := range c.nodes {
+		for line := range strings.Lines(n.Log()) {
+			if line >= start && !strings.Contains(line, "level=INFO") {
+				c.t.Logf("%s: %s", n.id(), strings.TrimSpace(line))
+			}
+		}
+	}
+}
+
 func (c *cluster) stateTopic() string { return "millrace-" + c.group + "-state" }
 
 // compactEagerly has Kafka compact the store's topics all the time, and expire their tombstones.

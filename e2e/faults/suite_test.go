@@ -21,6 +21,8 @@ const (
 	leastRecordsPerFault, leastWritesPerFault = 100, 3
 	// mostExcused is how often an overloaded machine may spoil a clean fault for a cluster.
 	mostExcused = 4
+	// slowRecovery is when a fault has taken long enough for the reason to be of interest.
+	slowRecovery = 40 * time.Second
 )
 
 // suite is four clusters that meet the same faults at the same time: on each
@@ -57,6 +59,9 @@ func TestNothingIsLostUnderFaults(t *testing.T) {
 		began := time.Now()
 		s.inject(f)
 		t.Logf("seed %d, fault %d of %d: %s (%.1f s)", *seed, i+1, len(schedule), f.name, time.Since(began).Seconds())
+		if time.Since(began) > slowRecovery {
+			each(s.pipelines, func(p *pipeline) { p.logTroubleSince(began) })
+		}
 	}
 	each(histories, func(h *history) { h.stop() })
 	each(s.pipelines, (*pipeline).finish)
