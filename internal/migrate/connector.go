@@ -113,8 +113,8 @@ func (r remote) positions(ctx context.Context) (positions, error) {
 
 // damage returns an error if an offset cannot be passed on. Left out, it would
 // make its partition start from the beginning.
-func (all positions) damage() error {
-	for key, p := range all {
+func (have positions) damage() error {
+	for key, p := range have {
 		if p.offset == "" {
 			return fmt.Errorf("the stored offset of partition %s is damaged; at the origin, set it anew or delete it with PATCH /connectors/NAME/offsets", key)
 		}
