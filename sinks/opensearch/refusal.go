@@ -40,19 +40,19 @@ func parseRefusal(status int, body []byte) *refusal {
 }
 
 func (r *refusal) Error() string {
-	text := fmt.Sprint("OpenSearch answered ", r.Status)
+	parts := []string{fmt.Sprint("OpenSearch answered ", r.Status)}
 	for c := r.Cause; c != nil; c = c.CausedBy {
 		if c.Type != "" {
-			text += ": " + c.Type
+			parts = append(parts, c.Type)
 		}
 		// A preview quotes the record.
 		reason, _, _ := strings.Cut(c.Reason, " Preview of field's value")
-		text += fmt.Sprintf(": %.500s", reason)
+		parts = append(parts, fmt.Sprintf("%.500s", reason))
 		if reason != c.Reason {
 			break
 		}
 	}
-	return text
+	return strings.Join(parts, ": ")
 }
 
 // refusalIn returns the refusal in err's chain, or one that matches nothing.
