@@ -165,7 +165,7 @@ func settleDuplicates(ctx context.Context, s *Session, c *Change, duplicate erro
 				return err
 			}
 		case !slices.EqualFunc(stored, row, func(a, b Cell) bool { return a.Equal(b.Value) }): // times to the millisecond
-			return &RowError{i, fmt.Errorf("another row has this key; insert.mode=upsert would replace it: %w", duplicate)}
+			return &RowError{i, fmt.Errorf("another row has this key: %w", duplicate)}
 		}
 	}
 	return nil
