@@ -137,7 +137,7 @@ func TestASinkFindsItsTopicsWhereItsConsumerConnects(t *testing.T) {
 	must(t, err)
 	t.Cleanup(broker.Close)
 	n.expect(201, "PUT /connectors/a/config", `{"connector.class":"ProbeSink","topics.regex":"f.*","value.converter":"String","tasks.max":3,`+
-		`"consumer.override.bootstrap.servers":"`+broker.ListenAddrs()[0]+`"}`)
+		`"errors.deadletterqueue.topic.name":"dead","consumer.override.bootstrap.servers":"`+broker.ListenAddrs()[0]+`"}`)
 	n.await("/connectors/a/status", `"id":2,"state":"RUNNING"`)
 	client, err := kgo.NewClient(kgo.SeedBrokers(broker.ListenAddrs()...))
 	must(t, err)

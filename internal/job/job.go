@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/millrace/millrace/internal/health"
+	"github.com/millrace/millrace/internal/kafka"
 	"github.com/millrace/millrace/internal/plan"
 	"github.com/millrace/millrace/internal/runner"
 	"github.com/millrace/millrace/internal/task"
@@ -54,7 +55,7 @@ func (j *Job) Run(ctx context.Context, config runner.Config, p *plan.Plan, show 
 }
 
 func (j *Job) run(ctx context.Context, config runner.Config, p *plan.Plan, show func(Progress)) (Progress, error) {
-	admin, err := config.Clients.Admin(p.Consumer) // offsets must be those of the cluster that is read
+	admin, err := config.Clients.AdminAs(kafka.Consumer, p.Consumer) // offsets must be those of the cluster that is read
 	if err != nil {
 		return Progress{}, err
 	}

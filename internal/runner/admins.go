@@ -63,14 +63,6 @@ func (a *admins) observer(p *plan.Plan) (_ *kafka.AdminClient, release func(), _
 	return a.acquireAs(kafka.Consumer, kafka.ConnectionSettings(p.Consumer))
 }
 
-// forTask returns the observer to a sink, unless it has a topic to create.
-func (a *admins) forTask(p *plan.Plan) (_ *kafka.AdminClient, release func(), _ error) {
-	if p.Sink != nil && p.Sink.DeadLetters.Topic == "" {
-		return a.observer(p)
-	}
-	return a.acquire(p.Admin)
-}
-
 // adminLinger spans the gaps between the leader's looks at the topics.
 const adminLinger = 30 * time.Second
 

@@ -119,7 +119,7 @@ func (r *Runner) watchSecrets(ctx context.Context, config, resolved map[string]s
 }
 
 func (r *Runner) run(ctx context.Context, t *cluster.Task, p *plan.Plan, log *slog.Logger) error {
-	admin, release, err := r.admins.forTask(p)
+	admin, release, err := r.admins.acquire(p.Admin)
 	if err != nil {
 		return err
 	}
@@ -132,6 +132,10 @@ func (r *Runner) run(ctx context.Context, t *cluster.Task, p *plan.Plan, log *sl
 	if p.Source != nil {
 		return r.runSource(ctx, t, spec)
 	}
+	if spec.Observer, release, err = r.admins.observer(p); err != nil {
+		return err
+	}
+	defer release()
 	if err := r.addSinkClients(&spec); err != nil {
 		return err
 	}

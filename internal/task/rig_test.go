@@ -183,7 +183,7 @@ func (r *rig) start(id int, run func(context.Context, task.Spec) error) *running
 	t := &running{rig: r, cancel: cancel, result: make(chan error, 1), changed: make(chan struct{})}
 	spec := task.Spec{
 		Task: connector.Task{Connector: r.name, ID: id, Count: 2, Log: slog.New(slog.DiscardHandler)},
-		Plan: r.plan, Owner: t, Admin: r.admin, Memory: new(task.Memory),
+		Plan: r.plan, Owner: t, Admin: r.admin, Observer: r.admin, Memory: new(task.Memory),
 		Consumer:      must(r.clients.Consumer(r.clients.Own(), "test")),
 		Producer:      must(r.clients.Producer(r.clients.Own(), "test")),
 		FlushInterval: 50 * time.Millisecond, StopTimeout: r.stopTimeout,

@@ -78,7 +78,7 @@ func (s *groupSink) joinGroup() error {
 // refuseForeignMembers keeps the task out of a group that Kafka Connect still
 // uses: Kafka would split the partitions between the two.
 func (s *groupSink) refuseForeignMembers() error {
-	members, err := s.Admin.Members(s.running, s.Plan.Sink.Group)
+	members, err := s.Observer.Members(s.running, s.Plan.Sink.Group)
 	if err != nil {
 		return err
 	}

@@ -69,7 +69,7 @@ func (s *groupSink) watchLag() error {
 		lag, topics := s.ledger.lag(nil)
 		if lag > 0 && time.Since(asked) >= askEvery {
 			ctx, cancel := context.WithTimeout(s.running, askEvery)
-			ends, _ := s.Admin.EndOffsets(ctx, topics...) // without them the last ones seen stand
+			ends, _ := s.Observer.EndOffsets(ctx, topics...) // without them the last ones seen stand
 			cancel()
 			lag, _ = s.ledger.lag(ends)
 			asked = time.Now()

@@ -33,7 +33,7 @@ func (s *groupSink) topics() ([]string, error) {
 	if s.Plan.Sink.Matches == nil {
 		return s.Plan.Sink.Topics, nil
 	}
-	all, err := s.Admin.Topics(s.running)
+	all, err := s.Observer.Topics(s.running)
 	if err != nil {
 		return nil, err
 	}

@@ -29,6 +29,8 @@ type Spec struct {
 	Consumer kafka.ConsumerConfig
 	Producer kafka.ProducerConfig
 	Admin    *kafka.AdminClient
+	// Observer sees what the consumer of a group's sink sees, which Admin may not.
+	Observer *kafka.AdminClient
 	Memory   *Memory
 
 	// FlushInterval is the worker's offset.flush.interval.ms.
