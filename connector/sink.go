@@ -69,7 +69,7 @@ type Limits struct {
 	Writers int
 	// Timeout is the deadline of one attempt, by default a minute.
 	Timeout time.Duration
-	// Attempts fails the task after so many transient errors in a row. Set it
+	// Attempts restarts the task after so many transient errors in a row. Set it
 	// only from a setting that the user gave; by default there is no limit.
 	Attempts int
 	// CommitEvery is how soon after a write its offsets are committed: by default

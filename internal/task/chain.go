@@ -145,7 +145,7 @@ func (c chain) run(at stage, class string, call func() error) error {
 		return nil
 	case t.running.Err() != nil:
 		return t.running.Err() // the stop may be what broke the call
-	case connector.IsPermanent(err):
+	case connector.IsPermanent(err), errors.Is(err, errGaveUp):
 		return fmt.Errorf("stage %s (%s): %w", at, class, err)
 	default:
 		return &badRecord{at, class, err}

@@ -24,6 +24,9 @@ type patience struct {
 	timeout  time.Duration
 }
 
+// errGaveUp fails the task, which restarts by itself: the outage may still pass.
+var errGaveUp = errors.New("the retry limit was reached")
+
 // retry calls attempt until it ends with anything but a transient error. The
 // end of ctx cuts short the wait between attempts.
 func (t *task) retry(ctx context.Context, step *health.Step, limit patience, attempt func() error) error {
@@ -37,7 +40,7 @@ func (t *task) retry(ctx context.Context, step *health.Step, limit patience, att
 			return fmt.Errorf("%w while retrying: %s", ctx.Err(), err.Error())
 		}
 		if attempts == limit.attempts || limit.timeout > 0 && time.Since(began) >= limit.timeout {
-			return connector.Permanent(fmt.Errorf("the retry limit was reached after %d attempts; restart the task once the cause is gone: %w", attempts, err))
+			return fmt.Errorf("%w after %d attempts: %s", errGaveUp, attempts, err.Error())
 		}
 		if attempts == 1 {
 			t.Task.Log.Warn("retrying until the error passes", "error", err)

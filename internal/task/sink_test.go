@@ -128,10 +128,22 @@ func TestARetryLimitThatTheUserSetFailsTheTaskAndSkipsNothing(t *testing.T) {
 	r.plan.Errors.Tolerant = true
 	r.sinkInto(&destination{limits: connector.Limits{Attempts: 2}, before: at("1", failWith(errOutage))})
 	r.produce(0, numbers(0, 3)...)
-	if err := r.startSink(0).wait(); !connector.IsPermanent(err) {
-		t.Errorf("the task ended with %v", err)
+	if err := r.startSink(0).wait(); err == nil || connector.IsPermanent(err) {
+		t.Errorf("the task ended with %v, want an error that lets it restart", err)
 	}
 	r.expectCommitted(1)
+}
+
+func TestABadRecordBehindAFailedWriteWaitsWithIt(t *testing.T) {
+	r := newRig(t, 1)
+	r.plan.Errors.Tolerant = true
+	r.sinkInto(&destination{before: at("0", failWith(errors.New("no such table")))})
+	dead := r.withDeadLetters()
+	r.produce(0, "0", "garbled")
+	if err := r.startSink(0).wait(); err == nil {
+		t.Error("the task did not fail")
+	}
+	r.expect("the dead letters, which each restart would repeat", values(r.contents(dead)), nil)
 }
 
 func TestABadRecordStopsTheTaskAtItsOffsetAndSaysWhatToDo(t *testing.T) {

@@ -96,6 +96,9 @@ func (s *sinkTask) settle(batch *sinkBatch, failure error) error {
 		stamps   health.Stamps
 		letters  []letter
 		rejected *letter
+		// waiting holds back the dead letters behind an unwritten record: no offset
+		// can pass them yet, so each restart would send them again.
+		waiting bool
 	)
 	for item := range batch.unfinished {
 		outcome, cause := item.record.Outcome()
@@ -103,7 +106,9 @@ func (s *sinkTask) settle(batch *sinkBatch, failure error) error {
 		case outcome == connector.Written, outcome == connector.Pending && failure == nil && rejected == nil:
 			item.finished = true
 			stamps.Add(item.fetched.Timestamp.UnixMilli(), 1)
-		case outcome == connector.Skipped && rejected == nil:
+		case outcome == connector.Pending:
+			waiting = true
+		case outcome == connector.Skipped && rejected == nil && !waiting:
 			letters = append(letters, letter{item, s.blame(cause)})
 		case outcome == connector.Rejected && rejected == nil:
 			rejected = &letter{item, s.blame(cause)}

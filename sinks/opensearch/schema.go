@@ -70,13 +70,15 @@ func fieldType(kind connector.Kind) string {
 }
 
 // reshape returns a value as its mapping expects it, and in no more need of its
-// schema: defaults filled in, decimals as doubles, and maps as lists of entries
-// unless they are compact.
+// schema: defaults filled in, decimals as doubles, dates as milliseconds, and maps
+// as lists of entries unless they are compact.
 func (c *config) reshape(arena *connector.Arena, v connector.Value, schema *connector.Schema) connector.Value {
 	if v.IsNull() {
 		v = schema.Default
 	}
 	switch v.Kind() {
+	case connector.KindDate:
+		return connector.Int64(java.Millis(v))
 	case connector.KindDecimal:
 		// One that is out of range comes back infinite, which the server refuses.
 		f, _ := strconv.ParseFloat(string(java.AppendDecimal(arena.Buffer(), v)), 64)
