@@ -1,30 +1,52 @@
 package task
 
-import (
-	"sync"
-	"sync/atomic"
-)
+import "sync"
 
-// Memory bounds the records that one node's sinks hold. It shares the bound out
-// by making fetches and batches smaller as tasks are added, rather than have
-// tasks wait for room: a stalled sink would then starve all the others.
+// Memory bounds the records that a node's sinks hold, together and per connector.
+// It shares the bound out by making fetches and batches smaller as tasks are added,
+// rather than have tasks wait for room: a stalled sink would then starve the others.
 //
 // Its pools let busy tasks reuse batches while idle ones hold none. The zero
 // Memory is ready.
 type Memory struct {
-	sinks         atomic.Int64
+	mu      sync.Mutex
+	tasks   int
+	tasksOf map[string]int
+
 	sinkBatches   pool[sinkBatch]
 	sourceBatches pool[sourceBatch]
 }
 
 const (
 	nodeFetchBytes = 128 << 20
-	smallestShare  = 64 << 10
+	// fullSizeTasks is how many tasks' worth of memory one connector gets on a node.
+	fullSizeTasks = 2
+	smallestShare = 64 << 10
 )
 
-// share returns how many bytes one sink may fetch from a broker at a time.
-func (m *Memory) share() int {
-	return max(smallestShare, nodeFetchBytes/int(max(1, m.sinks.Load())))
+// admit counts a task of a sink connector in, until release is called.
+func (m *Memory) admit(connector string) (release func()) {
+	count := func(n int) {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		if m.tasksOf == nil {
+			m.tasksOf = map[string]int{}
+		}
+		m.tasks += n
+		if m.tasksOf[connector] += n; m.tasksOf[connector] == 0 {
+			delete(m.tasksOf, connector)
+		}
+	}
+	count(1)
+	return func() { count(-1) }
+}
+
+// share returns how much of a fetch or batch of the given size one task may have.
+func (m *Memory) share(connector string, bytes int) int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	fair := min(nodeFetchBytes/max(1, m.tasks), bytes*fullSizeTasks/max(1, m.tasksOf[connector]))
+	return min(bytes, max(fair, smallestShare))
 }
 
 type pool[T any] struct{ free sync.Pool }

@@ -44,8 +44,7 @@ func newSinkTask(ctx context.Context, spec Spec) *sinkTask {
 }
 
 func (s *sinkTask) run(from feed) error {
-	s.Memory.sinks.Add(1)
-	defer s.Memory.sinks.Add(-1)
+	defer s.Memory.admit(s.Task.Connector)()
 
 	s.fail(contain(func() error { return s.start(from) }))
 	s.await(s.StopTimeout * 6 / 10)

@@ -29,12 +29,12 @@ var errRefused = errors.New("stopped at a bad record")
 func (s *sinkTask) fetchLoop() error {
 	fetchBytes, _ := s.client.OptValue(kgo.FetchMaxBytes).(int32)
 	partitionBytes, _ := s.client.OptValue(kgo.FetchMaxPartitionBytes).(int32)
+	share := func(bytes int) int { return s.Memory.share(s.Task.Connector, bytes) }
 	for {
-		share := s.Memory.share()
-		s.client.UpdateFetchMaxBytes(s.expansion.shrink(min(fetchBytes, int32(share))), min(partitionBytes, int32(share)))
+		s.client.UpdateFetchMaxBytes(s.expansion.shrink(int32(share(int(fetchBytes)))), partitionBytes)
 		runs, err := s.poll()
 		if err == nil {
-			err = s.dispatch(runs, min(s.limits.Bytes, share))
+			err = s.dispatch(runs, share(s.limits.Bytes))
 		}
 		if errors.Is(err, errRefused) {
 			return nil
