@@ -75,7 +75,7 @@ func (o *jobOptions) run(command *cobra.Command, args []string) error {
 	}
 	switch {
 	case report.Plan == nil:
-		return connectorFileError{fmt.Errorf("%s: %w", args[0], plan.Invalid(report.Problems))}
+		return connectorFileError{fmt.Errorf("%s: %w", args[0], j.Explain(plan.Invalid(report.Problems)))}
 	case report.Plan.Sink == nil:
 		return connectorFileError{fmt.Errorf("%s: a job needs a sink, and this is a source", args[0])}
 	}

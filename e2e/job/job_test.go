@@ -134,7 +134,8 @@ func TestAJobThatIsKilledOrFailsLeavesTheTableAsItWas(t *testing.T) {
 
 	// With no __value__ among the columns, all but the last value are bad.
 	expectEnd(t, tu.start(t, append(everything, `"__value__"`, `"body"`, `"record": ""`, `"record": 3999`)...), 1, "errorLimit.record allows 3999")
-	expectEnd(t, tu.start(t, `"tag.desc"`, `"__ofset__"`), 3, "__ofset__")
+	expectEnd(t, tu.start(t, `"__value__"`, `"body"`, `"record": ""`, `"record": 0`), 1, "raise setting.errorLimit.record")
+	expectEnd(t, tu.start(t, `"tag.desc"`, `"__ofset__"`), 3, "reader.column")
 	expectRows(t, tu.Rows(tu.name), before)
 
 	expectEnd(t, tu.start(t, everything...), 0, "4001 written")

@@ -28,6 +28,10 @@ func translate(s *connector.Settings, in Inputs) (*Job, error) {
 		"header.converter":        converters + "converters.ByteArrayConverter",
 		"transforms":              "columns",
 		"transforms.columns.type": transform.ColumnsClass,
+	}, terms: []string{
+		"set errors.tolerance=all, and errors.deadletterqueue.topic.name to keep them", "raise setting.errorLimit.record",
+		"transforms.columns.columns", "reader.column", "millrace.partition", "writer.partition",
+		"consumer.override.", "reader.kafkaConfig.", "buffer_size_kb", "writer.blockSizeInMB",
 	}}
 	reader, writer := s.Within("reader."), s.Within("writer.")
 	j.readCluster(reader, in)

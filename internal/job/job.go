@@ -32,6 +32,13 @@ type Job struct {
 
 	// Warnings are about settings that have no effect.
 	Warnings []string
+
+	terms []string // pairs of a connector's words and the file's own
+}
+
+// Explain returns an error about Config in the terms of the job's file.
+func (j *Job) Explain(err error) error {
+	return errors.New(strings.NewReplacer(j.terms...).Replace(err.Error()))
 }
 
 // Progress is how far a job has come.
@@ -49,7 +56,7 @@ func (j *Job) Run(ctx context.Context, config runner.Config, p *plan.Plan, show 
 		show(now)
 	})
 	if err != nil {
-		err = errors.New(plan.Scrub(err.Error(), p.Secrets))
+		err = j.Explain(errors.New(plan.Scrub(err.Error(), p.Secrets)))
 	}
 	return progress, err
 }

@@ -65,6 +65,7 @@ func TestMistakesAreNamed(t *testing.T) {
 	for _, c := range [][3]string{
 		{`"endOffset"`, `"endOfset"`, "set exactly one of endOffset"},
 		{`"waitTime"`, `"endDateTime"`, "yyyyMMddHHmmss"},
+		{`"0"`, `"20260131080000"`, "give an offset"},
 		{`"0"`, `"${begin}"`, "--param begin="},
 		{`"truncate": true,`, "", "writer.truncate"},
 		{`, "tag"]`, "]", "paired by position"},

@@ -36,7 +36,8 @@ func ParseBound(text string) (Bound, error) {
 	case "committed", "seektolast":
 		return Bound{committed: true}, nil
 	}
-	if offset, err := strconv.ParseInt(text, 10, 64); err == nil && offset >= 0 {
+	// A larger number is surely a time, and as an offset would give an empty range.
+	if offset, err := strconv.ParseInt(text, 10, 64); err == nil && offset >= 0 && offset < 1e12 {
 		return Bound{offset: &offset}, nil
 	}
 	at, err := time.Parse(time.RFC3339, text)

@@ -135,7 +135,7 @@ func (u *upload) call(method string) call {
 func (s *batchSink) sendBlock(ctx context.Context) error {
 	u := s.upload
 	if u.blocks == mostBlocks {
-		return connector.Permanent(fmt.Errorf("a session takes at most %d blocks; raise buffer_size_kb (blockSizeInMB in a DataWorks job), or split the range", mostBlocks))
+		return connector.Permanent(fmt.Errorf("a session takes at most %d blocks; raise buffer_size_kb, or split the range", mostBlocks))
 	}
 	put := u.call(http.MethodPut)
 	put.query.Set("blockid", strconv.Itoa(u.blocks))

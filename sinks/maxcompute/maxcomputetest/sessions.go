@@ -197,7 +197,7 @@ func (s *Server) stream(r request) (any, error) {
 		return nil, refusal{http.StatusBadRequest, "InvalidArgument"}
 	}
 	r.partitions[u.partition] = append(r.partitions[u.partition], rows...)
-	r.reply.Set("odps-tunnel-slot-num", "1")
-	r.reply.Set("odps-tunnel-routed-server", server)
+	// The Java SDK finds these only in lower case, which Header.Set would change.
+	maps.Copy(r.reply, http.Header{"odps-tunnel-slot-num": {"1"}, "odps-tunnel-routed-server": {server}})
 	return []byte{}, nil
 }
