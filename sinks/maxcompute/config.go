@@ -159,7 +159,7 @@ func parsePartition(text string) (string, error) {
 
 func (c *config) readTunnel(s *connector.Settings) {
 	c.streaming = s.Bool("use_streaming", false, "Whether to use the stream tunnel, whose rows show at once, instead of the batch tunnel.")
-	c.blockBytes = s.Int("buffer_size_kb", 16<<10, "How many KiB of rows a task holds before it uploads them as a block.", connector.AtLeast(1), connector.AtMost(1<<20)) << 10
+	c.blockBytes = s.Int("buffer_size_kb", 8<<10, "How many KiB of rows a task holds before it uploads them as a block.", connector.AtLeast(1), connector.AtMost(1<<20)) << 10
 	c.overwrite = s.Bool("millrace.overwrite", false, "In a job, whether its rows replace those of the table or partition.")
 	if c.overwrite && c.streaming {
 		s.Fail("millrace.overwrite", "needs the batch tunnel; set use_streaming=false")
