@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/millrace/millrace/e2e/stack"
@@ -136,6 +137,10 @@ func TestAJobThatIsKilledOrFailsLeavesTheTableAsItWas(t *testing.T) {
 	expectEnd(t, tu.start(t, append(everything, `"__value__"`, `"body"`, `"record": ""`, `"record": 3999`)...), 1, "errorLimit.record allows 3999")
 	expectEnd(t, tu.start(t, `"__value__"`, `"body"`, `"record": ""`, `"record": 0`), 1, "raise setting.errorLimit.record")
 	expectEnd(t, tu.start(t, `"tag.desc"`, `"__ofset__"`), 3, "reader.column")
+	expectEnd(t, tu.start(t, `"beginOffset": "0"`, `"beginOffset": 9000`, `"3"`, "9001"), 1, "no partition has come further")
+	_, err := kafka.Admin.CommitOffsets(t.Context(), tu.name+"-job", kadm.Offsets{tu.name: {0: {Topic: tu.name, At: 9000, LeaderEpoch: -1}}})
+	stack.Check(t, err)
+	expectEnd(t, tu.start(t, `"beginOffset": "0"`, `"beginOffset": "seekToLast"`), 1, "reset the group's offsets")
 	expectRows(t, tu.Rows(tu.name), before)
 
 	expectEnd(t, tu.start(t, everything...), 0, "4001 written")

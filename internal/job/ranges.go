@@ -82,10 +82,17 @@ func (j *Job) ranges(ctx context.Context, admin *kafka.AdminClient, sink *plan.S
 	if err != nil {
 		return nil, err
 	}
+	if at, highest := j.From.offset, slices.Max(slices.Collect(maps.Values(l.ends))); at != nil && *at > highest {
+		return nil, fmt.Errorf("the range begins at offset %d, but no partition has come further than %d", *at, highest)
+	}
 	var ranges []task.Range
 	for p, end := range l.ends {
 		if len(j.Partitions) > 0 && !slices.Contains(j.Partitions, p.Partition) {
 			continue
+		}
+		if j.From.committed && from[p] > end {
+			return nil, fmt.Errorf("group %s is at offset %d in topic %s, partition %d, which ends at %d; if the topic was made anew, reset the group's offsets",
+				l.group, from[p], p.Topic, p.Partition, end)
 		}
 		if from[p] < min(l.starts[p], to[p]) {
 			logger.Warn("Kafka has deleted the start of the range", "topic", p.Topic, "partition", p.Partition, "asked", from[p], "first", l.starts[p])
