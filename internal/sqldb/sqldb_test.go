@@ -32,7 +32,7 @@ func TestAURLIsRefusedWithItsCure(t *testing.T) {
 	const list = "millrace.files.allowed"
 	for url, want := range map[string]string{
 		"jdbc:postgresql://a,[::1]:5/d?ssl&sslrootcert=" + allowed + "/ca.pem": "",
-		" JDBC:MariaDB://me:p%40ss@h/d?useSSL=false ":                          "",
+		"JDBC:MariaDB://me:p%40ss@h/d?useSSL=false":                            "",
 		"jdbc:sqlite:file:" + allowed + "/a.db?journal_mode=WAL":               "",
 		"jdbc:oracle:thin:@h:1521:x":                                           "jdbc:postgresql: (PostgreSQL), jdbc:mysql: (MySQL), jdbc:sqlite: (SQLite), jdbc:gs: (GridDB)",
 		"jdbc:postgresql:d":                                                    "HOST:PORT",

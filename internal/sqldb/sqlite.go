@@ -145,7 +145,7 @@ func sqliteColumn(c *Column) {
 		c.Kind, c.JSON = connector.KindString, has("JSON")
 	case has("BLOB"):
 		c.Kind = connector.KindBytes
-	case has("REAL", "FLOA", "DOUB"):
+	case has("REAL", "FLOA", "DOUBLE"):
 		c.Kind = connector.KindFloat64
 	case has("BOOL"):
 		c.Kind = connector.KindBool
