@@ -64,7 +64,7 @@ func readConfig(root *connector.Settings) *config {
 	if c.subscribe && c.group == "" {
 		s.Fail("subscription.group.id", "is required, unless read.method=query")
 	}
-	c.from = s.OneOf("subscription.from", "latest", "Where a new group starts in the write-ahead log.", []string{"latest", "earliest"})
+	c.from = s.OneOf("subscription.from", "latest", "Where a new group starts in the write-ahead log.", []string{"latest", earliest})
 	c.initial = connector.Parse(s, "timestamp.initial", "",
 		"A query reads the rows after this time, given as yyyy-MM-dd HH:mm:ss in the node's time zone. Without it, 1970.", parseInitial)
 	c.initial = cmp.Or(c.initial, time.Unix(0, 0))
@@ -118,7 +118,7 @@ func (c *config) Open(ctx context.Context, task connector.Task, offsets connecto
 		return nil, errors.Join(err, client.Close())
 	}
 	if c.subscribe {
-		return &subscription{database: db, from: c.from}, nil
+		return newSubscription(db, offsets), nil
 	}
 	return &queries{database: db, offsets: offsets, cursors: map[string]cursor{}}, nil
 }

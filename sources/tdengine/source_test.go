@@ -157,6 +157,19 @@ func TestNewTablesAreReadFromTheirFirstRow(t *testing.T) {
 	})
 }
 
+func TestATableMadeWhileASubscriptionIsDownIsReadFromItsFirstRow(t *testing.T) {
+	r := newRig(t, "subscription")
+	r.config["subscription.from"] = "latest"
+	r.write("old,t=a v=0i64 1700000000000000000")
+	source := r.start(nil)
+	source.readUntil(func([]string) bool { return len(source.positions) > 0 })
+	source.Close()
+
+	r.write("new,t=a v=1i64 1700000001000000000")
+	stored := connectortest.Offsets{}.With(source.positions...)
+	r.open(nil, connectortest.Task(r), stored).expect("td-" + r.db + "-new new,t=a v=1i64 1700000001000")
+}
+
 func TestQueriesKeepATimestampWholeAndWaitForTheFuture(t *testing.T) {
 	r := newRig(t, "query")
 	var want []string

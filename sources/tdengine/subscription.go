@@ -29,7 +29,20 @@ const (
 	topicKey  = "topic"
 	vgroupKey = "vgroup"
 	offsetKey = "offset"
+	groupKey  = "group" // of the partition whose offset says that the group has begun
+	begunKey  = "begun"
 )
+
+const earliest = "earliest"
+
+// newSubscription heeds subscription.from only until the group has begun. After
+// that, a table for which it has no offset is new, and is read from its first row.
+func newSubscription(db *database, offsets connector.Offsets) *subscription {
+	if offsets.Offset(map[string]any{groupKey: db.group}) != nil {
+		return &subscription{database: db, from: earliest}
+	}
+	return &subscription{database: db, from: db.from}
+}
 
 func (s *subscription) Close() error { return errors.Join(s.disconnect(), s.client.Close()) }
 
@@ -115,7 +128,10 @@ func (s *subscription) follow(ctx context.Context, batch *connector.SourceBatch)
 			}
 		}
 	}
-	s.from = "earliest" // any further table is new, and is read from its first row
+	if s.from != earliest {
+		s.from = earliest
+		batch.Advance(map[string]any{groupKey: s.group}, map[string]any{begunKey: true})
+	}
 	return nil
 }
 
