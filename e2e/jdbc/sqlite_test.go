@@ -4,10 +4,12 @@ package jdbc_test
 
 import (
 	"database/sql"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/millrace/millrace/connector"
 	"github.com/millrace/millrace/e2e/stack"
@@ -58,5 +60,20 @@ func TestSQLiteNeverRoundsOrNullsANumber(t *testing.T) {
 		records = append(records, structOf("t", member{name: "n", value: connector.Int(connector.KindTimestamp, 1500)}))
 		d.write(d.sink(), records, 0, 1)
 		d.expect("SELECT n FROM t", "9007199254740993", "1500")
+	})
+}
+
+func TestAStartFromNowIsStoredBeforeTheFirstRow(t *testing.T) {
+	onEach(t, func(t *testing.T, d *database) {
+		d.exec("CREATE TABLE t (ts TIMESTAMP NOT NULL)", "INSERT INTO t VALUES ('2020-01-01 00:00:00')")
+		began := time.Now().Add(-2 * time.Second).UnixMilli()
+		from := d.source(nil, "mode=timestamp", "timestamp.column.name=ts", "timestamp.initial=-1")
+		stack.Eventually(t, func() error {
+			stack.Check(t, from.once())
+			if stored, _ := from.offsets.Offset(map[string]any{"protocol": "1", "table": "t"})["timestamp"].(int64); stored < began || len(from.records) > 0 {
+				return fmt.Errorf("the offsets are %v after %d records", from.offsets, len(from.records))
+			}
+			return nil
+		})
 	})
 }

@@ -92,10 +92,10 @@ func (p *poller) poll(ctx context.Context) error {
 
 // prepare connects and, when it is time, looks for tables.
 func (p *poller) prepare(ctx context.Context) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	limited, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	if p.session == nil {
-		if p.session, err = p.endpoint.Connect(ctx); err != nil {
+		if p.session, err = p.endpoint.Connect(limited); err != nil {
 			return err
 		}
 	}
@@ -103,7 +103,7 @@ func (p *poller) prepare(ctx context.Context) (err error) {
 		return nil
 	}
 	if p.startNow && p.byTime && p.began.IsZero() {
-		now, err := p.clock(ctx)
+		now, err := p.clock(limited)
 		if err != nil {
 			return err
 		}
@@ -111,7 +111,7 @@ func (p *poller) prepare(ctx context.Context) (err error) {
 	}
 	tables := []sqldb.Name{{}}
 	if p.query == "" {
-		if tables, err = p.selection.list(ctx, p.session); err != nil {
+		if tables, err = p.selection.list(limited, p.session); err != nil {
 			return err
 		}
 		p.warnOfMissing(tables)
@@ -119,7 +119,7 @@ func (p *poller) prepare(ctx context.Context) (err error) {
 	}
 	p.inputs = nil
 	for _, table := range tables {
-		in, err := p.input(table)
+		in, err := p.input(ctx, table)
 		if err != nil {
 			return err
 		}
@@ -138,7 +138,7 @@ func (p *poller) warnOfMissing(tables []sqldb.Name) {
 	}
 }
 
-func (p *poller) input(table sqldb.Name) (in *input, err error) {
+func (p *poller) input(ctx context.Context, table sqldb.Name) (in *input, err error) {
 	if in = p.known[table.String()]; in != nil {
 		return in, nil
 	}
@@ -148,6 +148,15 @@ func (p *poller) input(table sqldb.Name) (in *input, err error) {
 	}
 	if in, err = p.newInput(table, start, p.offsets); err != nil {
 		return nil, fmt.Errorf("the offset of %s: %w", in, err)
+	}
+	if p.startNow && p.byTime && in.at.equal(start) {
+		// "Now" is stored at once, or a restart before the first row would take a later one.
+		page, err := p.nextPage(ctx)
+		if err != nil {
+			return nil, err
+		}
+		page.position = connector.Position{Partition: in.partition, Offset: start.offset()}
+		p.full <- page
 	}
 	p.known[table.String()] = in
 	return in, nil
