@@ -83,6 +83,9 @@ type confined struct{ driver.Connector }
 
 func (c confined) Connect(ctx context.Context) (driver.Conn, error) {
 	conn, err := c.Connector.Connect(ctx)
+	if failure, ok := errors.AsType[*sqlite.Error](err); ok && failure.Code()&0xff == sqlite3.SQLITE_CANTOPEN {
+		return nil, fmt.Errorf("%w; check the node's rights, and that the directory in connection.url exists (for a source, the file too)", err)
+	}
 	if err != nil {
 		return nil, err
 	}
