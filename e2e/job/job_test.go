@@ -155,7 +155,7 @@ func TestABackfillIntoAnotherSink(t *testing.T) {
 	for n := range 6 {
 		kafka.Produce(t, topic, &kgo.Record{Partition: int32(n % 2), Value: fmt.Append(nil, n), Timestamp: hour.Add(time.Duration(n) * time.Hour)})
 	}
-	at := func(hours time.Duration) string { return hour.Add(hours * time.Hour).Format(time.RFC3339) }
+	at := func(hours int) string { return hour.Add(time.Duration(hours) * time.Hour).Format(time.RFC3339) }
 	backfill := func(want string, flags ...string) {
 		t.Helper()
 		out := filepath.Join(t.TempDir(), "out")

@@ -134,7 +134,7 @@ func TestFormatsAndModes(t *testing.T) {
 
 func TestAValueFitsItsColumnExactlyOrIsABadRecord(t *testing.T) {
 	for kind, cases := range map[string]map[string]string{
-		"tinyint":       {"-128": "-128", "128": "", "1.5": "", " 7 ": "7"},
+		"tinyint":       {"-128": "-128", "128": "", "1.5": "", "  7\t": "7"},
 		"bigint":        {"9223372036854775807": "9223372036854775807", "9223372036854775808": "", "": ""},
 		"double":        {"nan": "NaN", "-inf": "-Inf", "1e999": "", "x": ""},
 		"float":         {"1.5": "1.5", "1e39": ""},
