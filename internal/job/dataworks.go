@@ -9,11 +9,11 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	_ "time/tzdata" // timeZone must work in an image that holds only the binary
 
 	"github.com/millrace/millrace/connector"
 	"github.com/millrace/millrace/internal/plan"
 	"github.com/millrace/millrace/internal/transform"
+	"github.com/millrace/millrace/internal/zone"
 )
 
 const converters = "org.apache.kafka.connect."
@@ -108,10 +108,10 @@ func (j *Job) readRecords(s *connector.Settings) {
 }
 
 func (j *Job) readRange(s *connector.Settings) {
-	zone := connector.Parse(s, "timeZone", "Local", "", time.LoadLocation)
+	location := cmp.Or(connector.Parse(s, "timeZone", "Local", "", zone.Parse), time.UTC)
 	pass(s, j.Config, map[string]string{"timeZone": "time_zone"})
-	j.From = readBound(s, "begin", cmp.Or(zone, time.UTC), map[string]Bound{"earliest": {earliest: true}, "current": {committed: true}})
-	j.To = readBound(s, "end", cmp.Or(zone, time.UTC), map[string]Bound{"latest": {latest: true}})
+	j.From = readBound(s, "begin", location, map[string]Bound{"earliest": {earliest: true}, "current": {committed: true}})
+	j.To = readBound(s, "end", location, map[string]Bound{"latest": {latest: true}})
 	if j.From.committed && j.Config["consumer.override.group.id"] == "" {
 		s.Fail("groupId", "is required to begin at a group's saved offsets")
 	}
@@ -121,7 +121,7 @@ func (j *Job) readRange(s *connector.Settings) {
 }
 
 // readBound reads the parameters that start with begin, or with end.
-func readBound(s *connector.Settings, side string, zone *time.Location, types map[string]Bound) Bound {
+func readBound(s *connector.Settings, side string, location *time.Location, types map[string]Bound) Bound {
 	var given []Bound
 	read := func(suffix string, parse func(string) (Bound, error)) {
 		if b := connector.Parse(s, side+suffix, "", "", parse); b != (Bound{}) {
@@ -130,7 +130,7 @@ func readBound(s *connector.Settings, side string, zone *time.Location, types ma
 	}
 	read("Offset", ParseBound)
 	read("DateTime", func(text string) (Bound, error) {
-		at, err := time.ParseInLocation("20060102150405", text, zone)
+		at, err := time.ParseInLocation("20060102150405", text, location)
 		if err != nil {
 			return Bound{}, errors.New("write it as yyyyMMddHHmmss")
 		}

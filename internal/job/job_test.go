@@ -53,7 +53,7 @@ func TestTheTutorialBecomesASinkAndARange(t *testing.T) {
 }
 
 func TestParametersGiveAnHourlyWindowAndStayText(t *testing.T) {
-	j := parse(t, `"beginOffset": "0"`, `"timeZone": "Asia/Shanghai", "beginDateTime": "${hour}0000"`, `"endOffset": "3"`, `"endType": "latest"`,
+	j := parse(t, `"beginOffset": "0"`, `"timeZone": "GMT+8", "beginDateTime": "${hour}0000"`, `"endOffset": "3"`, `"endType": "latest"`,
 		`"partition": ""`, `"partition": "ds=${hour}"`, "'123'", "'${quote},'")
 	if !j.From.time.Equal(time.Date(2026, 1, 31, 0, 0, 0, 0, time.UTC)) || !j.To.latest || j.Config["millrace.partition"] != "ds=2026013108" ||
 		!strings.Contains(j.Config["transforms.columns.columns"], `,"'a""b,'",`) {

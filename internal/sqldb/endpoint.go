@@ -12,9 +12,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	_ "time/tzdata" // db.timezone must work in an image that holds only the binary
 
 	"github.com/millrace/millrace/connector"
+	"github.com/millrace/millrace/internal/zone"
 )
 
 const urlKey = "connection.url"
@@ -70,23 +70,12 @@ func ReadEndpoint(s *connector.Settings, reading bool) *Endpoint {
 	return e
 }
 
-// parseZone takes a zone's name, or an offset in Java's form, such as GMT+8.
+// parseZone refuses the node's own zone, which has no name that a database knows.
 func parseZone(name string) (*time.Location, error) {
-	offset := strings.TrimPrefix(strings.TrimPrefix(name, "GMT"), "UTC")
-	if len(offset) == len("+8") || strings.Index(offset, ":") == len("+8") {
-		offset = offset[:1] + "0" + offset[1:]
+	if name == "Local" {
+		return nil, errors.New("name the zone, as in UTC, Asia/Shanghai or GMT+08:00")
 	}
-	for _, layout := range []string{"Z07", "Z07:00", "Z0700"} {
-		if t, err := time.Parse(layout, offset); err == nil {
-			_, seconds := t.Zone()
-			// The name is for PostgreSQL, which counts hours to the west.
-			return time.FixedZone(t.In(time.FixedZone("", -seconds)).Format("UTC-07:00"), seconds), nil
-		}
-	}
-	if zone, err := time.LoadLocation(name); err == nil && zone != time.Local {
-		return zone, nil
-	}
-	return nil, errors.New("use a zone such as UTC, Europe/Paris or GMT+08:00")
+	return zone.Parse(name)
 }
 
 func (e *Endpoint) locate(address string) (err error) {

@@ -8,9 +8,9 @@ import (
 	"regexp"
 	"strings"
 	"time"
-	_ "time/tzdata" // time_zone must work in an image that holds only the binary
 
 	"github.com/millrace/millrace/connector"
+	"github.com/millrace/millrace/internal/zone"
 )
 
 // Plugin returns the connector.
@@ -102,30 +102,12 @@ func (c *config) readRows(s *connector.Settings) {
 		s.Fail("millrace.columns", "needs format=ROW")
 	}
 	c.emptyAsNull = s.Bool("millrace.empty.as.null", false, "Whether empty text is written as NULL.")
-	c.zone = connector.Parse(s, "time_zone", "Local", "The zone of partition names, and of dates and times that state none; by default the node's.", parseZone)
+	c.zone = connector.Parse(s, "time_zone", "Local", "The zone of partition names, and of dates and times that state none; by default the node's.", zone.Parse)
 	c.skipBad = s.Bool("skip_error", false, "Whether a record that fits no row is skipped, whatever errors.tolerance says.")
 	const deadLetters = "set errors.deadletterqueue.topic.name and skip_error=true instead; producer.override.bootstrap.servers names another cluster"
 	s.Unsupported("runtime.error.topic.name", "", deadLetters)
 	s.Unsupported("runtime.error.topic.bootstrap.servers", "", deadLetters)
 }
-
-func parseZone(name string) (*time.Location, error) {
-	if offset, ok := strings.CutPrefix(name, "GMT"); ok && offset != "" {
-		for _, layout := range []string{"-07:00", "-07", "-0700"} {
-			if t, err := time.Parse(layout, shortHour.ReplaceAllString(offset, "${1}0$2")); err == nil {
-				_, seconds := t.Zone()
-				return time.FixedZone(name, seconds), nil
-			}
-		}
-	}
-	zone, err := time.LoadLocation(name)
-	if err != nil {
-		return nil, errors.New("name a zone such as Asia/Shanghai, UTC or GMT+08:00")
-	}
-	return zone, nil
-}
-
-var shortHour = regexp.MustCompile(`^([+-])(\d(?::\d\d)?)$`)
 
 func (c *config) readPartition(s *connector.Settings) {
 	window := s.OneOf("partition_window_type", "HOUR", "How often, by the clock, the partition column pt gets a new value.", []string{"DAY", "HOUR", "MINUTE"})
