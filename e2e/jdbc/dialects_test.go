@@ -96,6 +96,15 @@ func TestAnInsertIntoATableWithoutTransactionsIsNeverRepeated(t *testing.T) {
 	d.expect("SELECT n FROM t", "1", "2", "3")
 }
 
+func TestAMySQLUpsertThatCouldOnlyAppendIsRefused(t *testing.T) {
+	t.Parallel()
+	d := mysql().open(t)
+	d.exec("CREATE TABLE t (n INT)")
+	to := d.sink("insert.mode=upsert", "pk.mode=record_value", "pk.fields=n")
+	expectError(t, to.Write(t.Context(), batchOf(documents(`{"n":1}`)...)), "unique index")
+	d.expect("SELECT n FROM t")
+}
+
 func TestMySQLWithoutThePrivilegeHoldsRowsBackForAWhile(t *testing.T) {
 	t.Parallel()
 	d := mysql().open(t)

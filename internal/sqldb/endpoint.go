@@ -93,18 +93,22 @@ func (e *Endpoint) locate(address string) (err error) {
 		return fmt.Errorf("is not the URL of a supported database; it must start with one of %s", strings.Join(known, ", "))
 	}
 	for pair := range strings.FieldsFuncSeq(query, func(r rune) bool { return r == '&' }) {
-		name, value, _ := strings.Cut(pair, "=")
+		name, value, hasValue := strings.Cut(pair, "=")
 		if value, err = url.QueryUnescape(value); err != nil {
 			return errors.New("a parameter holds a % that is not an escape; write it as %25")
 		}
-		e.parameters[strings.ToLower(name)] = parameter{name, value, urlKey}
+		shown := name
+		if !hasValue { // it may be the rest of a password
+			shown = "with no value (write & in a value as %26)"
+		}
+		e.parameters[strings.ToLower(name)] = parameter{shown, value, urlKey}
 	}
 	e.User, e.Password = e.Parameter("user", e.User), e.Parameter("password", e.Password)
 	if e.connector, err = e.Locate(e); err != nil {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.parameters)) {
-		e.settings.Warn(e.parameters[name].key, "the parameter %.40s is ignored", e.parameters[name].name)
+		e.settings.Warn(e.parameters[name].key, "the parameter %.50s is ignored", e.parameters[name].name)
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -131,13 +132,17 @@ func describeMySQL(ctx context.Context, s *Session, name Name) (*Table, error) {
 	table := &Table{Name: name}
 	var err error
 	table.Columns, err = Collect(ctx, s, func(c *Column) []any {
-		return []any{&c.Name, &c.Type, &c.Nullable, &c.Key, &c.Filled, &c.Serial, &table.Atomic}
+		return []any{&c.Name, &c.Type, &c.Nullable, &c.Key, &c.Filled, &c.Serial, &table.Atomic, &table.keyless}
 	}, `SELECT column_name, CONCAT(IF(column_type LIKE '%unsigned%', 'UNSIGNED ', ''), UPPER(data_type)), is_nullable = 'YES', column_key = 'PRI',
 			column_default IS NOT NULL OR extra != '', extra LIKE '%auto_increment%',
 			NOT EXISTS (SELECT 1 FROM information_schema.tables t JOIN information_schema.engines e ON e.engine = t.engine
-				WHERE t.table_schema = COALESCE(NULLIF(?, ''), DATABASE()) AND t.table_name = ? AND e.transactions != 'YES')
+				WHERE t.table_schema = COALESCE(NULLIF(?, ''), DATABASE()) AND t.table_name = ? AND e.transactions != 'YES'),
+			EXISTS (SELECT 1 FROM information_schema.tables t
+				WHERE t.table_schema = COALESCE(NULLIF(?, ''), DATABASE()) AND t.table_name = ? AND t.table_type != 'VIEW')
+			AND NOT EXISTS (SELECT 1 FROM information_schema.statistics i
+				WHERE i.table_schema = COALESCE(NULLIF(?, ''), DATABASE()) AND i.table_name = ? AND i.non_unique = 0)
 		FROM information_schema.columns WHERE table_schema = COALESCE(NULLIF(?, ''), DATABASE()) AND table_name = ?
-		ORDER BY ordinal_position`, name.Schema, name.Table, name.Schema, name.Table)
+		ORDER BY ordinal_position`, slices.Repeat([]any{name.Schema, name.Table}, 4)...)
 	if len(table.Columns) == 0 {
 		return nil, err
 	}
@@ -247,6 +252,10 @@ func onDuplicateKey(s *Session, c *Change) (verb, clause string) {
 func writeMySQL(ctx context.Context, s *Session, c *Change) error {
 	head, tail := s.around(c)
 	switch c.Operation {
+	case Upsert:
+		if c.Table.keyless {
+			return connector.Permanent(errors.New("an upsert needs a primary key or unique index on the key's columns; add one, then restart the task"))
+		}
 	case Update:
 		return s.WriteBound(ctx, c)
 	case Delete:

@@ -37,6 +37,8 @@ type Table struct {
 	Atomic bool
 	// copyable says that PostgreSQL's COPY does to it what INSERT would.
 	copyable bool
+	// keyless says that it has no unique index, so MySQL's upsert would only append.
+	keyless bool
 }
 
 // Unconstrained is the [Column.Scale] of a decimal column that takes any scale.
