@@ -56,9 +56,9 @@ func (a *Arena) Reset() {
 	a.bytes.reset()
 }
 
-// slab is a bump allocator. When its chunk is full it moves to one twice as
-// large and leaves the old one to the collector, so that it soon settles on a
-// single chunk that fits a whole batch.
+// slab is a bump allocator. When its chunk is full it moves to another and leaves
+// the old one to the collector. A reset then gives it one chunk that just fits such
+// a batch: spare room would count double, as the collector paces itself by it.
 type slab[T any] struct {
 	chunk []T // its length is the part in use
 	taken int
@@ -68,7 +68,7 @@ const firstChunk = 64
 
 func (s *slab[T]) take(n int) []T {
 	if s.chunk == nil || n > cap(s.chunk)-len(s.chunk) {
-		s.chunk = make([]T, 0, max(n, 2*cap(s.chunk), firstChunk))
+		s.chunk = make([]T, 0, max(n, s.taken/2, firstChunk))
 	}
 	start, end := len(s.chunk), len(s.chunk)+n
 	s.chunk = s.chunk[:end]
@@ -81,4 +81,9 @@ func (s *slab[T]) size() int {
 	return s.taken * int(unsafe.Sizeof(element))
 }
 
-func (s *slab[T]) reset() { s.chunk, s.taken = s.chunk[:0], 0 }
+func (s *slab[T]) reset() {
+	if s.taken > cap(s.chunk) {
+		s.chunk = make([]T, 0, s.taken+s.taken/8)
+	}
+	s.chunk, s.taken = s.chunk[:0], 0
+}

@@ -17,7 +17,7 @@ func heapFloor() []byte {
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return nil
 	}
-	return make([]byte, 24<<20)
+	return make([]byte, 10<<20)
 }
 
 // listenOnLoopback is for services that have no authentication.
