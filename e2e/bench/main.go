@@ -68,7 +68,7 @@ func main() {
 	flag.Float64Var(&b.scale, "scale", 1, "multiplies each pipeline's number of records")
 	flag.IntVar(&b.repeats, "repeats", 3, "runs of each side")
 	flag.BoolVar(&b.alone, "alone", false, "leave Kafka Connect out of the cluster's measures")
-	flag.DurationVar(&b.warmUp, "warm-up", 12*time.Second, "how long the JVM works before anything counts")
+	flag.DurationVar(&b.warmUp, "warm-up", 20*time.Second, "how long the JVM works before anything counts")
 	flag.StringVar(&b.out, "out", "bin", "directory for the chart and the profiles")
 	flag.Func("plugins", "a `directory` of further plugins for Kafka Connect, one folder each", func(dir string) error {
 		dir, err := filepath.Abs(dir)

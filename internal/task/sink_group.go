@@ -47,7 +47,7 @@ func (s *groupSink) joinGroup() error {
 	}
 	heartbeat := time.Second // how soon the task hears that another wants partitions
 	if s.Task.Count == 1 {
-		heartbeat = 3 * time.Second
+		heartbeat = 8 * time.Second // none ever will, and heartbeats are most of an idle task's work
 	}
 	made := make(chan struct{}) // the client may call back before it is returned
 	defer close(made)
