@@ -45,9 +45,10 @@ func (s *groupSink) joinGroup() error {
 	if err != nil {
 		return err
 	}
+	session := cmp.Or(s.Consumer.SessionTimeout, 45*time.Second)
 	heartbeat := time.Second // how soon the task hears that another wants partitions
 	if s.Task.Count == 1 {
-		heartbeat = 8 * time.Second // none ever will, and heartbeats are most of an idle task's work
+		heartbeat = session / 5 // none ever will, and heartbeats are most of an idle task's work
 	}
 	made := make(chan struct{}) // the client may call back before it is returned
 	defer close(made)
@@ -56,7 +57,7 @@ func (s *groupSink) joinGroup() error {
 		kgo.ConsumeTopics(topics...),
 		kgo.InstanceID(*s.instanceID()),
 		kgo.Balancers(kgo.CooperativeStickyBalancer()),
-		kgo.SessionTimeout(cmp.Or(s.Consumer.SessionTimeout, 45*time.Second)),
+		kgo.SessionTimeout(session),
 		kgo.HeartbeatInterval(cmp.Or(s.Consumer.HeartbeatInterval, heartbeat)),
 		kgo.RebalanceTimeout(max(s.Consumer.RebalanceTimeout, s.StopTimeout)),
 		kgo.DisableAutoCommit(),
