@@ -74,7 +74,7 @@ func readConfig(root *connector.Settings) *config {
 	}
 
 	s = root.Group("Writing")
-	c.batchSize = s.Int("batch.size", 3000, "The most records in a request; 0 stands for 5000.", connector.AtLeast(0))
+	c.batchSize = s.Int("batch.size", 10000, "The most records in a request; 0 stands for 5000.", connector.AtLeast(0))
 	if retries := s.Int("max.retries", -1, "Fails the task after so many failed attempts in a row; -1 never does.", connector.AtLeast(0)); retries >= 0 {
 		c.attempts = max(retries, 1)
 	}

@@ -41,7 +41,7 @@ func (c *config) Open(_ context.Context, task connector.Task) (connector.Sink, e
 func (s *sink) Close() error { return s.client.Close() }
 
 func (s *sink) Limits() connector.Limits {
-	return connector.Limits{Records: s.batchSize, Writers: 2, Attempts: s.attempts}
+	return connector.Limits{Records: s.batchSize, Bytes: 1 << 20, Writers: 2, Attempts: s.attempts}
 }
 
 func (s *sink) Write(ctx context.Context, batch *connector.Batch) error {
