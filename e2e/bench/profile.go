@@ -11,7 +11,7 @@ import (
 
 // profile runs Millrace alone and saves, for each pipeline, profiles of its CPU and its heap.
 func profile(t stack.T, b *bench) {
-	results := newTable("Millrace while profiled", "Records a second", "Per CPU second", "Peak memory")
+	results := newTable("Millrace while profiled", "Records a second", splitHeading, "Per CPU second", "Peak memory")
 	for _, p := range b.pipelines {
 		stack.Scope(t, func(t stack.T) {
 			j := b.prepare(t, p, b.scaled(p.records))
@@ -26,14 +26,13 @@ func profile(t stack.T, b *bench) {
 			}
 			saved := make(chan error, 1)
 			go func() { saved <- save("cpu", "profile?seconds=5") }()
-			var rate, perCPU series
+			var ours figures
 			for len(saved) == 0 {
-				result := j.run(t, millrace, stack.Patience, nil)
-				rate, perCPU = append(rate, result.rate), append(perCPU, result.perCPU)
+				ours.add(j.run(t, millrace, stack.Patience, nil))
 			}
 			stack.Check(t, <-saved)
 			stack.Check(t, save("heap", "allocs"))
-			results.add(p.title, rate, perCPU, megabytes(millrace.worker.PeakRSS(t)))
+			results.add(p.title, ours.rate, ours.cores, ours.perCPU, megabytes(millrace.worker.PeakRSS(t)))
 		})
 	}
 	fmt.Print(results)

@@ -12,6 +12,12 @@ import (
 type figures struct {
 	settings     string
 	rate, perCPU series
+	cores        split
+}
+
+func (f *figures) add(s sample) {
+	f.rate, f.perCPU = append(f.rate, s.rate), append(f.perCPU, s.perCPU)
+	f.cores.add(split{}, s.cores)
 }
 
 // A comparison is the result of one pipeline.
@@ -60,7 +66,8 @@ func (j job) compare(t stack.T) comparison {
 			}
 		})
 		t.Logf("  %s: %v", who, result)
-		*into = figures{s.name, append(into.rate, result.rate), append(into.perCPU, result.perCPU)}
+		into.settings = s.name
+		into.add(result)
 	}
 	theirs := make([]figures, len(java))
 	for range j.b.repeats {
@@ -85,7 +92,7 @@ func (j job) compare(t stack.T) comparison {
 }
 
 func printComparisons(results []comparison) {
-	rate := newTable("Records a second", "Java", "Java's settings", "Millrace", "Ratio", "Noise", "Ceiling", "Share of ceiling")
+	rate := newTable("Records a second", "Java", "Java's settings", "Millrace", "Ratio", "Noise", "Ceiling", "Share of ceiling", splitHeading)
 	cpu := newTable("Records per worker CPU second", "Java", "Java's settings", "Millrace", "Ratio", "Noise")
 	memory := newTable("Peak resident memory", "Java", "Millrace", "Ratio")
 	for _, c := range results {
@@ -94,7 +101,7 @@ func printComparisons(results []comparison) {
 			ceiling, share = c.ceiling.String(), fmt.Sprintf("%.0f%%", 100*c.millrace.rate.median()/c.ceiling.median())
 		}
 		rate.add(c.title, c.fastest.rate, c.fastest.settings, c.millrace.rate,
-			times(c.millrace.rate.median(), c.fastest.rate.median()), gap(c.millrace.rate, c.again.rate), ceiling, share)
+			times(c.millrace.rate.median(), c.fastest.rate.median()), gap(c.millrace.rate, c.again.rate), ceiling, share, c.millrace.cores)
 		cpu.add(c.title, c.cheapest.perCPU, c.cheapest.settings, c.millrace.perCPU,
 			times(c.millrace.perCPU.median(), c.cheapest.perCPU.median()), gap(c.millrace.perCPU, c.again.perCPU))
 		memory.add(c.title, megabytes(c.javaRSS), megabytes(c.millraceRSS), fraction(float64(c.millraceRSS), float64(c.javaRSS)))

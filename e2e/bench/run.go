@@ -28,6 +28,8 @@ type sample struct {
 	rate float64
 	// perCPU is records per second of worker CPU, from the connector's creation, so reading ahead is in it.
 	perCPU float64
+	// cores covers the same time as rate.
+	cores split
 }
 
 // prepare stores the given number of records as the pipeline's input.
@@ -70,7 +72,7 @@ func (j job) run(t stack.T, s side, limit time.Duration, inspect func(destinatio
 	cpuBefore := s.worker.CPU(t)
 	j.connect(t, s, func(t stack.T, name string, to destination) {
 		first := awaitFirst(t, s.worker, name, to)
-		start, arrived := time.Now(), first
+		start, arrived, spentBefore := time.Now(), first, j.b.spent(t, s.worker)
 		if first >= j.records {
 			t.Fatalf("all %d records arrived at once: raise -scale", j.records)
 		}
@@ -86,6 +88,7 @@ func (j job) run(t stack.T, s side, limit time.Duration, inspect func(destinatio
 			rate:   float64(arrived-first) / elapsed.Seconds(),
 			perCPU: float64(arrived) / (s.worker.CPU(t) - cpuBefore).Seconds(),
 		}
+		result.cores.add(spentBefore, j.b.spent(t, s.worker))
 	}, inspect)
 	return result
 }

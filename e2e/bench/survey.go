@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -12,7 +13,7 @@ import (
 // measureInputs is a quick pass over many pipelines. Each family shares one JVM, which is warmed and
 // tuned on the family's first pipeline. After a failure the pass goes on with another JVM.
 func measureInputs(t stack.T, b *bench) {
-	fmt.Print(newTable("Input", "Records a second", "Ratio", "Share of ceiling", "Per CPU second", "Ratio", "Peak memory"))
+	fmt.Print(newTable("Input", "Records a second", "Ratio", "Share of ceiling", splitHeading, "Per CPU second", "Ratio", "Peak memory"))
 	trickles := newTable("A trickle", "p99, ms", "Java's", "Worker CPU, ms", "Java's")
 	var failed []string
 	for rest := b.pipelines; len(rest) > 0; {
@@ -75,14 +76,13 @@ func (j job) survey(t stack.T, java *side) {
 				ceiling = to.ceiling()
 			}
 		})
-		into.rate, into.perCPU = append(into.rate, result.rate), append(into.perCPU, result.perCPU)
+		into.add(result)
 	}
-	for i := range j.b.repeats {
+	// Java and the destination compile what this input alone reaches.
+	j.run(t, *cmp.Or(java, &millrace), time.Second, nil)
+	for range j.b.repeats {
 		run(millrace, &ours)
 		if java != nil {
-			if i == 0 {
-				j.run(t, *java, time.Second, nil) // compiles what this input alone reaches
-			}
 			run(*java, &theirs)
 		}
 	}
@@ -94,6 +94,6 @@ func (j job) survey(t stack.T, java *side) {
 		share = fmt.Sprintf("%.0f%%", 100*ours.rate.median()/ceiling)
 	}
 	var row table
-	row.add(j.title, rounded(ours.rate.median()), faster, share, rounded(ours.perCPU.median()), cheaper, megabytes(millrace.worker.PeakRSS(t)))
+	row.add(j.title, rounded(ours.rate.median()), faster, share, ours.cores, rounded(ours.perCPU.median()), cheaper, megabytes(millrace.worker.PeakRSS(t)))
 	fmt.Print(row.String())
 }

@@ -52,7 +52,8 @@ func measureTDengine(t stack.T, b *bench) {
 		run := func(s side, into *figures) {
 			result := j.run(t, s, stack.Patience, func(to destination) { to.digest() })
 			t.Logf("  %v", result)
-			*into = figures{s.name, append(into.rate, result.rate), append(into.perCPU, result.perCPU)}
+			into.settings = s.name
+			into.add(result)
 		}
 		var memory string
 		stack.Scope(t, func(t stack.T) { // a new process, so that its peak is this connector's

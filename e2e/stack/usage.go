@@ -10,10 +10,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// PID returns the id of the current run.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
 // CPU returns the user and system time of the current run. It needs Linux.
 func (p *Process) CPU(t T) time.Duration {
 	t.Helper()
-	clock := int32(^p.cmd.Process.Pid<<3 | 2) // what clock_getcpuclockid(3) returns
+	clock := int32(^p.PID()<<3 | 2) // what clock_getcpuclockid(3) returns
 	var used unix.Timespec
 	Check(t, unix.ClockGettime(clock, &used))
 	return time.Duration(used.Nano())
@@ -34,7 +37,7 @@ func (p *Process) PeakRSS(t T) int64 {
 // Sockets returns how many sockets the process has open. It needs Linux.
 func (p *Process) Sockets(t T) (count int) {
 	t.Helper()
-	files, err := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", p.cmd.Process.Pid))
+	files, err := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", p.PID()))
 	Check(t, err)
 	for _, file := range files {
 		if target, _ := os.Readlink(file); strings.HasPrefix(target, "socket:") { // It may have been closed since.
@@ -46,7 +49,7 @@ func (p *Process) Sockets(t T) (count int) {
 
 func (p *Process) memory(t T, label string) int64 {
 	t.Helper()
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID()))
 	Check(t, err)
 	_, line, _ := strings.Cut(string(status), label)
 	var kilobytes int64
