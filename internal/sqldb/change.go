@@ -124,10 +124,14 @@ func (s *Session) writeEach(ctx context.Context, c *Change) error {
 	if err != nil {
 		return err
 	}
-	parameters, args := slices.Concat(c.Others, c.Keys), make([]any, len(c.Columns))
+	var places []int // of each parameter's cell in a row
+	for _, column := range slices.Concat(c.Others, c.Keys) {
+		places = append(places, slices.Index(c.Columns, column))
+	}
+	args := make([]any, len(places))
 	for _, row := range c.Rows {
-		for i, column := range parameters {
-			args[i] = s.bind(row[slices.Index(c.Columns, column)])
+		for i, place := range places {
+			args[i] = s.bind(row[place])
 		}
 		if _, err := statement.ExecContext(ctx, args...); err != nil {
 			return err

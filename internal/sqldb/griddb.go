@@ -62,10 +62,9 @@ func classifyGridDB(err error) Fault {
 
 // describeGridDB finds a table in any letter case, as no two names may differ in that alone.
 func describeGridDB(ctx context.Context, s *Session, name Name) (*Table, error) {
-	text := func(t *string) []any { return []any{t} }
 	columns, err := gridDBColumns(ctx, s, name)
 	if griddb.Code(err) == griddb.CodeNoTable {
-		others, err := Collect(ctx, s, text, `SELECT TABLE_NAME FROM "#tables" WHERE UPPER(TABLE_NAME) = ? AND TABLE_NAME <> ?`,
+		others, err := Collect(ctx, s, textField, `SELECT TABLE_NAME FROM "#tables" WHERE UPPER(TABLE_NAME) = ? AND TABLE_NAME <> ?`,
 			strings.ToUpper(name.Table), name.Table)
 		if len(others) == 0 {
 			return nil, err
@@ -76,7 +75,7 @@ func describeGridDB(ctx context.Context, s *Session, name Name) (*Table, error) 
 		return nil, err
 	}
 	table := &Table{Name: name, Columns: columns, confirmed: time.Now()}
-	keys, err := Collect(ctx, s, text, `SELECT COLUMN_NAME FROM "#primary_keys" WHERE TABLE_NAME = ?`, name.Table)
+	keys, err := Collect(ctx, s, textField, `SELECT COLUMN_NAME FROM "#primary_keys" WHERE TABLE_NAME = ?`, name.Table)
 	for i, column := range table.Columns {
 		table.Columns[i].Key = slices.Contains(keys, column.Name)
 	}

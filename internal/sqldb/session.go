@@ -4,8 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"slices"
-	"strings"
 )
 
 // Session is one connection, for one goroutine at a time.
@@ -90,6 +88,8 @@ func Collect[T any](ctx context.Context, s *Session, fields func(*T) []any, quer
 	return all, rows.Err()
 }
 
+func textField(text *string) []any { return []any{text} }
+
 func listedFields(l *Listed) []any { return []any{&l.Name.Schema, &l.Name.Table, &l.Type} }
 
 // Transact runs write in a transaction. After an error other than a [BadRow] the
@@ -110,55 +110,4 @@ func (s *Session) Transact(ctx context.Context, write func() error) error {
 		}
 	}
 	return err
-}
-
-// Create makes a table. keys are the names of its primary key's columns, in order.
-func (s *Session) Create(ctx context.Context, name Name, columns []Column, keys []string) error {
-	var leading, others, quotedKeys []string
-	for _, key := range keys {
-		leading, quotedKeys = append(leading, ""), append(quotedKeys, s.Quoted(key))
-	}
-	for i := range columns {
-		definition, err := s.define(&columns[i])
-		if err != nil {
-			return err
-		}
-		if k := slices.Index(keys, columns[i].Name); k >= 0 && s.KeysFirst {
-			leading[k] = definition
-		} else {
-			others = append(others, definition)
-		}
-	}
-	if s.KeysFirst {
-		others = append(leading, others...)
-	}
-	if len(keys) > 0 {
-		others = append(others, "PRIMARY KEY ("+strings.Join(quotedKeys, ", ")+")")
-	}
-	return s.Exec(ctx, "CREATE TABLE "+s.QuotedTable(name)+" ("+strings.Join(others, ", ")+")")
-}
-
-// AddColumn adds a column to a table.
-func (s *Session) AddColumn(ctx context.Context, name Name, column *Column) error {
-	definition, err := s.define(column)
-	if err != nil {
-		return err
-	}
-	s.forgetStatements()
-	return s.Exec(ctx, "ALTER TABLE "+s.QuotedTable(name)+" ADD "+definition)
-}
-
-func (s *Session) define(column *Column) (string, error) {
-	sqlType, err := s.TypeOf(column)
-	definition := s.Quoted(column.Name) + " " + sqlType
-	switch {
-	case !column.Default.IsNull() && s.Default != nil:
-		// MySQL takes a default for TEXT only in brackets.
-		return definition + " DEFAULT (" + s.Default(column.Default, s.Zone) + ")", err
-	case !column.Default.IsNull() && s.Literal != nil:
-		return definition + " DEFAULT (" + string(s.Literal(nil, column.Default, s.Zone)) + ")", err
-	case column.Nullable:
-		return definition + " NULL", err
-	}
-	return definition + " NOT NULL", err
 }
