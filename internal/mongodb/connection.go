@@ -2,18 +2,14 @@ package mongodb
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
+	"go.mongodb.org/mongo-driver/v2/mongo/writeconcern"
 
 	"github.com/millrace/millrace/connector"
 )
-
-// JavaPackage is where the classes that configs name live.
-const JavaPackage = "com.mongodb.kafka.connect."
 
 const (
 	uriKey = "connection.uri"
@@ -38,6 +34,7 @@ func ReadConnection(s *connector.Settings, defaultURI string) Connection {
 	if c.namedFiles {
 		s.Warn(uriKey, "names certificate files, which are ignored as they are in Java; use connection.ssl.truststore and connection.ssl.keystore")
 	}
+	confineOIDC(s, c.oidcEnvironment)
 	c.trust = readStore(s, "connection.ssl.truststore", "the authorities that the server's certificate is checked against")
 	c.identity = readStore(s, "connection.ssl.keystore", "the client's certificate and key")
 	if (c.trust.isSet() || c.identity.isSet()) && !c.encrypted {
@@ -56,28 +53,6 @@ func ReadConnection(s *connector.Settings, defaultURI string) Connection {
 	return c
 }
 
-// Class declares a key that names one of the Java connector's own classes, and
-// returns its name within the package.
-func Class(s *connector.Settings, key, fallback, doc, inPackage string, names []string) string {
-	if fallback != "" {
-		fallback = JavaPackage + inPackage + "." + fallback
-	}
-	doc = fmt.Sprintf("%s A class in %s%s: %s.", doc, JavaPackage, inPackage, strings.Join(names, ", "))
-	return connector.Parse(s, key, fallback, doc, func(class string) (string, error) { return ClassName(class, inPackage, names) })
-}
-
-// ClassName returns which of a package's classes is meant.
-func ClassName(class, inPackage string, names []string) (string, error) {
-	prefix := JavaPackage + inPackage + "."
-	if name, ok := strings.CutPrefix(class, prefix); ok && slices.Contains(names, name) {
-		return name, nil
-	}
-	if name := class[strings.LastIndex(class, ".")+1:]; slices.Contains(names, name) {
-		return "", fmt.Errorf("if it is the built-in class, use its full name, %s%s", prefix, name)
-	}
-	return "", fmt.Errorf("a Java class of your own cannot run here; use %s followed by one of %s", prefix, strings.Join(names, ", "))
-}
-
 // Servers returns the scheme and hosts as they stand in a source's partition:
 // sorted, and without the login.
 func (c Connection) Servers() string { return c.servers }
@@ -92,24 +67,28 @@ func (c Connection) Connect() (*Client, error) {
 	if err := c.secure(settings.TLSConfig); err != nil {
 		return nil, err
 	}
+	concern, err := c.writeConcern(settings.WriteConcern)
+	if err != nil {
+		return nil, err
+	}
+	return newClient(settings, concern)
+}
+
+// writeConcern returns the zero Value if the connection string asks for none.
+func (c Connection) writeConcern(asked *writeconcern.WriteConcern) (Value, error) {
 	var concern bson.D
-	if asked := settings.WriteConcern; asked != nil {
-		if asked.W != nil {
-			concern = append(concern, bson.E{Key: "w", Value: asked.W})
-		}
-		if asked.Journal != nil {
-			concern = append(concern, bson.E{Key: "j", Value: *asked.Journal})
-		}
+	if asked != nil && asked.W != nil {
+		concern = append(concern, bson.E{Key: "w", Value: asked.W})
+	}
+	if asked != nil && asked.Journal != nil {
+		concern = append(concern, bson.E{Key: "j", Value: *asked.Journal})
 	}
 	if c.wTimeout > 0 {
 		concern = append(concern, bson.E{Key: "wtimeout", Value: c.wTimeout})
 	}
 	if concern == nil {
-		return newClient(settings, Value{})
+		return Value{}, nil
 	}
 	document, err := bson.Marshal(concern)
-	if err != nil {
-		return nil, err
-	}
-	return newClient(settings, Embed(document))
+	return Embed(document), err
 }

@@ -81,6 +81,28 @@ func TestTheConnectionStringCannotNameAFileToRead(t *testing.T) {
 	}
 }
 
+func TestAnOIDCLoginSendsOnlyATokenThatConnectorsMayRead(t *testing.T) {
+	allowed := t.TempDir()
+	files, err := connector.AllowFiles(allowed)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, test := range []struct{ properties, tokenIn, want string }{
+		{"ENVIRONMENT:k8s", allowed, ""},
+		{"ENVIRONMENT:k8s", t.TempDir(), "millrace.files.allowed"},
+		{"ENVIRONMENT%3Ak8s", t.TempDir(), "millrace.files.allowed"},
+		{"ENVIRONMENT:azure,TOKEN_RESOURCE:r", allowed, "cloud identity"},
+		{"ENVIRONMENT:gcp,TOKEN_RESOURCE:r", allowed, "cloud identity"},
+	} {
+		t.Setenv("AZURE_FEDERATED_TOKEN_FILE", test.tokenIn+"/token")
+		s := connector.NewSettings(map[string]string{uriKey: "mongodb://a/?authMechanism=MONGODB-OIDC&authMechanismProperties=" + test.properties}, files)
+		ReadConnection(s, "")
+		if problems := s.Problems(); (test.want == "") != (problems == nil) || !strings.Contains(fmt.Sprint(problems), test.want) {
+			t.Errorf("%s: got %v, want %q", test.properties, problems, test.want)
+		}
+	}
+}
+
 func TestOnlyOutagesAreTransient(t *testing.T) {
 	for _, test := range []struct {
 		err       error

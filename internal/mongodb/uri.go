@@ -18,11 +18,12 @@ const (
 // address is a connection string, read without the DNS look-ups and file
 // reads that the driver's parser makes.
 type address struct {
-	uri        string // for the driver, without the options that name files
-	servers    string // the scheme and the sorted hosts
-	namedFiles bool
-	encrypted  bool
-	wTimeout   int // the driver no longer reads wTimeoutMS
+	uri             string // for the driver, without the options that name files
+	servers         string // the scheme and the sorted hosts
+	namedFiles      bool
+	encrypted       bool
+	wTimeout        int    // the driver ignores wTimeoutMS
+	oidcEnvironment string // where the driver would get a token to log in with
 }
 
 func parseAddress(text string) (address, error) {
@@ -53,6 +54,9 @@ func parseAddress(text string) (address, error) {
 	}
 	settings := options.Client().ApplyURI(plainScheme + location + "?" + strings.Join(kept, "&"))
 	a.encrypted = settings.TLSConfig != nil || scheme == srvScheme
+	if settings.Auth != nil {
+		a.oidcEnvironment = settings.Auth.AuthMechanismProperties["ENVIRONMENT"]
+	}
 	return a, settings.Validate()
 }
 
