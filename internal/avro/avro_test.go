@@ -119,6 +119,15 @@ func TestValuesAreFittedToARegisteredSchema(t *testing.T) {
 	}
 }
 
+func TestANumberTakesTheBranchOfAUnionThatKeepsItsDigits(t *testing.T) {
+	for union, want := range map[string]string{`["float","double","int"]`: "int", `["float","double"]`: "double"} {
+		got, err := roundTrip(parse(t, union, Options{}), connector.Data{Value: connector.Int64(1<<24 + 1)})
+		if member, _ := got.Field(want); err != nil || member.IsNull() {
+			t.Errorf("%s: got %v, %v; want it as %s", union, got.Value, err, want)
+		}
+	}
+}
+
 func TestSchemasThatOldRegistriesAcceptedAreRead(t *testing.T) {
 	s := parse(t, `{"type":"record","name":"my-team.r","fields":[{"name":"a-b","type":"string","default":null}]}`, Options{})
 	got, err := s.Decode(&connector.Arena{}, []byte{2, 'x'})

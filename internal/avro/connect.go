@@ -120,11 +120,12 @@ func (m *mapper) properties(s *connector.Schema, t *Type) {
 }
 
 func (m *mapper) parameters(s *connector.Schema, props map[string]any) {
+	if m.NoMetadata {
+		return
+	}
 	parameters, _ := props["connect.parameters"].(map[string]any)
 	for _, name := range slices.Sorted(maps.Keys(parameters)) {
-		if !m.NoMetadata {
-			fit.SetParameter(s, name, fmt.Sprint(parameters[name]))
-		}
+		fit.SetParameter(s, name, fmt.Sprint(parameters[name]))
 	}
 }
 

@@ -225,7 +225,8 @@ func (s *Schema) branch(t *Type, d connector.Data) int {
 
 // rank says how well t suits d, without looking below d's own members.
 func (s *Schema) rank(t *Type, d connector.Data) int {
-	const unfit, convertible, sameKind, sameName = 0, 1, 2, 3
+	// A number goes where it keeps most digits.
+	const unfit, asFloat, asDouble, convertible, sameKind, sameName = 0, 1, 2, 3, 4, 5
 	if t.isNamed() && d.Schema != nil && d.Schema.Name != "" && d.Kind() == t.Kind &&
 		(d.Schema.Name == t.Name || d.Schema.Name == t.text("connect.name")) {
 		return sameName
@@ -258,6 +259,10 @@ func (s *Schema) rank(t *Type, d connector.Data) int {
 		return unfit
 	case d.Kind() == t.Kind && t.Form != Enum && t.Form != Fixed:
 		return sameKind
+	case t.Form == Float:
+		return asFloat
+	case t.Form == Double:
+		return asDouble
 	}
 	return convertible
 }
