@@ -142,14 +142,18 @@ func TestSourceOffsets(t *testing.T) {
 	}
 	alter := "PATCH " + named + "/offsets"
 	s.same(201, "PUT "+named+"/config", fileSource("@NAME"), without("tasks"))
-	s.settles(named+"/offsets", `"position":8`)
+	s.documented("`millrace.checksum`")
+	s.settles(named+"/offsets", `"position":8`, member("offsets"), each(func(entry any) any {
+		without("millrace.checksum")(member("offset")(entry))
+		return entry
+	}))
 	s.same(400, alter, at("null"))
 	s.same(204, "PUT "+named+"/stop", "")
 	s.settles(named+"/status", stopped)
 	s.differs("one that the connector refuses", 500, 400, alter, at(`{"position":"x"}`))
 	s.same(200, "DELETE "+named+"/offsets", "")
 	s.same(200, "GET "+named+"/offsets", "")
-	s.same(200, alter, at(`{"position":4}`))
+	s.same(200, alter, at(`{"position":4,"millrace.checksum":"4:f817a89f"}`))
 	s.same(200, "GET "+named+"/offsets", "")
 	s.same(202, "PUT "+named+"/resume", "")
 	for _, side := range s.sides {

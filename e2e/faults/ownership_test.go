@@ -5,6 +5,7 @@ package faults
 import (
 	"context"
 	"errors"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"path/filepath"
@@ -46,11 +47,11 @@ func wantOffsetsOnlyRise(p *pipeline) {
 	each(p.running(), func(n *node) { n.stop(p.t) })
 	var last int
 	for _, record := range kafka.ReadAll(p.t, "millrace-"+p.group+"-offsets") {
-		var position int
-		if _, err := fmt.Sscanf(string(record.Value), `{"position":%d}`, &position); err != nil || position < last {
+		var offset struct{ Position int }
+		if err := json.Unmarshal(record.Value, &offset); err != nil || offset.Position < last {
 			p.t.Fatalf("the offset %s follows position %d (%v)", record.Value, last, err)
 		}
-		last = position
+		last = offset.Position
 	}
 	if last == 0 {
 		p.t.Fatal("no offset was stored")

@@ -31,12 +31,6 @@ type config struct {
 	lines int
 }
 
-// The names in Kafka Connect's partition and offset.
-const (
-	filenameField = "filename"
-	positionField = "position"
-)
-
 func (c config) Open(_ context.Context, task connector.Task, offsets connector.Offsets) (connector.Source, error) {
 	source := &source{config: c, log: task.Log, schema: connector.NewSchema(connector.KindString, false)}
 	if c.file.Path() == "" {
@@ -44,22 +38,15 @@ func (c config) Open(_ context.Context, task connector.Task, offsets connector.O
 		return source, nil
 	}
 	source.partition = map[string]any{filenameField: c.file.Path()}
-	var err error
+	file := &followed{file: c.file}
 	if offset := offsets.Offset(source.partition); offset != nil {
-		if source.position, err = position(offset); err != nil {
+		var err error
+		if file.offset, file.known, err = readOffset(offset); err != nil {
 			return nil, connector.Permanent(fmt.Errorf("the stored offset is unusable: %w; change or reset it", err))
 		}
 	}
-	source.input = &followed{file: c.file, offset: source.position}
+	source.input, source.position = file, file.offset
 	return source, nil
-}
-
-func position(offset map[string]any) (int64, error) {
-	position, ok := offset[positionField].(int64)
-	if !ok || position < 0 {
-		return 0, errors.New(`the offset must be {"position": N}, a number of bytes that is not negative`)
-	}
-	return position, nil
 }
 
 func (c config) CheckOffset(p connector.Position) error {
@@ -72,7 +59,7 @@ func (c config) CheckOffset(p connector.Position) error {
 	if _, ok := p.Partition[filenameField].(string); !ok {
 		return errors.New(`the partition must be {"filename": PATH}`)
 	}
-	_, err := position(p.Offset)
+	_, _, err := readOffset(p.Offset)
 	return err
 }
 

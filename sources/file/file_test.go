@@ -87,9 +87,7 @@ func TestStartsAgainOnATruncatedFile(t *testing.T) {
 	f := follow(t)
 	f.append("a long first line\n")
 	f.expect("a long first line")
-	if err := os.WriteFile(f.path, []byte("short\n"), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	f.rewrite("short\n")
 	f.expect("short")
 }
 
@@ -98,12 +96,48 @@ func TestStartsAgainOnAFileRewrittenWhileItWasStopped(t *testing.T) {
 	f.append("one\n")
 	f.expect("one")
 	f.restart()
-	if err := os.WriteFile(f.path, []byte("a longer line\n"), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	f.rewrite("a longer line\n")
 	f.expect("a longer line")
 	f.restart()
 	f.expect()
+}
+
+func TestStartsAgainOnAnotherFileWhoseLinesEndInTheSamePlaces(t *testing.T) {
+	for _, stopped := range []bool{true, false} {
+		f := follow(t)
+		f.append("id\n01\n")
+		f.expect("id", "01")
+		if stopped {
+			f.restart()
+		}
+		f.rewrite("id\n02\n03\n")
+		f.expect("id", "02", "03")
+		f.restart()
+		f.expect()
+	}
+}
+
+func TestResumesAtAPositionThatJavaOrAUserSet(t *testing.T) {
+	f := follow(t)
+	f.append("one\ntwo\n")
+	f.expect("one", "two")
+	partition := map[string]any{"filename": f.path}
+	edited := f.offsets.Offset(partition)
+	edited["position"] = int64(4)
+	for _, offset := range []map[string]any{edited, {"position": int64(4)}} {
+		f.offsets = f.offsets.With(connector.Position{Partition: partition, Offset: offset})
+		f.restart()
+		f.expect("two")
+	}
+}
+
+func TestMendingWhatWasNotSentRepeatsNothing(t *testing.T) {
+	f := follow(t)
+	f.append("one\ncaf\xe9")
+	f.expect("one")
+	f.restart()
+	f.rewrite("one\ncafé\n")
+	f.expect("café")
 }
 
 func TestALineThatIsNotUTF8IsABadRecordInItsPlace(t *testing.T) {
@@ -159,6 +193,12 @@ func (f *followed) append(text string) {
 		_, err = out.WriteString(text)
 	}
 	if err != nil {
+		f.t.Fatal(err)
+	}
+}
+
+func (f *followed) rewrite(text string) {
+	if err := os.WriteFile(f.path, []byte(text), 0o600); err != nil {
 		f.t.Fatal(err)
 	}
 }

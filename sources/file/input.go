@@ -22,6 +22,10 @@ type followed struct {
 	file   connector.File
 	open   *os.File
 	offset int64
+
+	known checksum // of the file to which offset belongs
+	first []byte   // its first bytes, up to offset
+	spare [headSize]byte
 }
 
 func (f *followed) read(ctx context.Context, into []byte, patient bool) (int, error) {
@@ -40,24 +44,44 @@ func (f *followed) readNow(into []byte) (n int, err error) {
 			return 0, err
 		}
 		if f.withinLine() {
-			f.offset = 0
-			return 0, errReplaced
+			return 0, f.startAgain()
 		}
 	}
 	// Asked first, so that a rotated file is read to its end before it is left.
 	replaced := f.replaced()
-	n, err = f.open.ReadAt(into, f.offset)
-	f.offset += int64(n)
-	if !errors.Is(err, io.EOF) {
-		return n, err
+	if n, err = readAt(f.open, into, f.offset); err != nil {
+		return 0, err
 	}
-	if n > 0 || !replaced {
+	// Read second, so that bytes from a file rewritten in between are never taken.
+	length, err := readAt(f.open, f.spare[:], 0)
+	if err != nil {
+		return 0, err
+	}
+	if !f.known.fits(f.spare[:length]) || n == 0 && replaced {
+		return 0, f.startAgain()
+	}
+	f.offset += int64(n)
+	f.first = append(f.first[:0], f.spare[:min(f.offset, int64(length))]...)
+	f.known = checksumOf(f.first)
+	return n, nil
+}
+
+// readAt takes the file's end for no error, as more may come.
+func readAt(file *os.File, into []byte, offset int64) (int, error) {
+	n, err := file.ReadAt(into, offset)
+	if errors.Is(err, io.EOF) {
 		return n, nil
 	}
-	err = errors.Join(errReplaced, f.open.Close())
-	f.open, f.offset = nil, 0
-	return 0, err
+	return n, err
 }
+
+func (f *followed) startAgain() error {
+	err := errors.Join(errReplaced, f.open.Close())
+	f.open, f.offset, f.known = nil, 0, checksum{}
+	return err
+}
+
+func (f *followed) head() []byte { return f.first }
 
 // withinLine tells that a stored offset belongs to another file: in its own, it
 // follows a line end.
@@ -115,4 +139,5 @@ func (s *standardInput) read(ctx context.Context, into []byte, wait bool) (int, 
 	return 0, nil
 }
 
+func (*standardInput) head() []byte { return nil }
 func (*standardInput) Close() error { return nil }

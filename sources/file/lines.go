@@ -22,6 +22,8 @@ const (
 type input interface {
 	// read waits briefly if there is nothing yet, and may then return nothing.
 	read(ctx context.Context, into []byte, wait bool) (int, error)
+	// head returns the stream's first bytes, as the last read saw them.
+	head() []byte
 	io.Closer
 }
 
@@ -42,7 +44,7 @@ func (s *source) Read(ctx context.Context, batch *connector.SourceBatch) error {
 	start := s.position
 	err := s.fill(ctx, batch)
 	if s.position != start && s.partition != nil {
-		batch.Advance(s.partition, map[string]any{positionField: s.position})
+		batch.Advance(s.partition, offsetAt(s.position, s.head()))
 	}
 	return err
 }
@@ -61,7 +63,7 @@ func (s *source) fill(ctx context.Context, batch *connector.SourceBatch) error {
 		if errors.Is(err, errReplaced) {
 			s.log.Warn("the file was truncated or replaced; reading it from the start", "file", s.file.Path())
 			s.position, s.rest, s.searched = 0, s.rest[:0], 0
-			batch.Advance(s.partition, map[string]any{positionField: s.position})
+			batch.Advance(s.partition, offsetAt(0, nil))
 			return nil
 		}
 		if n == 0 || err != nil {
