@@ -24,6 +24,7 @@ type jobOptions struct {
 	plugins               []connector.Plugin
 	from, to              string
 	partitions            []int32
+	skipDeleted           bool
 	parameters, overrides []string
 	dataSources, worker   string
 }
@@ -47,6 +48,7 @@ The exit code is 0 if the range was written, 1 if it was not, and 3 if FILE is i
 	flags := command.Flags()
 	flags.StringVar(&options.from, "from", "", "the `start`: an offset, a time with its zone, earliest, or committed (the consumer group's offsets)")
 	flags.StringVar(&options.to, "to", "", "the `end`: an offset, a time with its zone, latest or committed")
+	flags.BoolVar(&options.skipDeleted, "skip-deleted", false, "copy what is left if Kafka has deleted the start of the range")
 	flags.Int32SliceVar(&options.partitions, "partition", nil, "read only these Kafka `partitions`")
 	flags.StringArrayVar(&options.parameters, "param", nil, "what a ${name} in a DataWorks job stands for, as `name=value`; may be repeated")
 	flags.StringVar(&options.dataSources, "datasources", "", "a properties `file` that defines a DataWorks job's data sources")
@@ -121,6 +123,7 @@ func (o *jobOptions) read(path string) (j *job.Job, err error) {
 	if o.partitions != nil {
 		j.Partitions = o.partitions
 	}
+	j.SkipDeleted = j.SkipDeleted || o.skipDeleted
 	return j, j.Check(time.Now())
 }
 

@@ -89,8 +89,9 @@ func (j *Job) readCluster(s *connector.Settings, in Inputs) {
 		j.Config["consumer.override."+key] = value
 	}
 	j.Config["topics"] = s.String("topic", "", "", connector.Required())
+	j.SkipDeleted = strings.EqualFold(s.String("autoOffsetReset", "", ""), "earliest")
 	// A job ends at its range's end and nowhere else, and joins no group.
-	accept(s, "waitTime", "waitTIme", "skipExceedRecord", "stopWhenPollEmpty", "stopWhenReachEndOffset", "autoOffsetReset", "sessionTimeoutMs", "envType")
+	accept(s, "waitTime", "waitTIme", "skipExceedRecord", "stopWhenPollEmpty", "stopWhenReachEndOffset", "sessionTimeoutMs", "envType")
 }
 
 func (j *Job) readRecords(s *connector.Settings) {

@@ -24,6 +24,8 @@ type Job struct {
 	// there are any, are the only ones read.
 	From, To   Bound
 	Partitions []int32
+	// SkipDeleted accepts a range whose start Kafka has deleted.
+	SkipDeleted bool
 
 	// MostBad and MostBadShare limit the records that are skipped. Nil is no limit.
 	MostBad        *int64

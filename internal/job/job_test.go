@@ -98,22 +98,24 @@ func TestARangeMayNotRunBackwardsOrIntoTheFuture(t *testing.T) {
 	}
 }
 
-func TestADeletedStartIsRefusedAndADoubtfulOneReported(t *testing.T) {
+func TestAStartThatMayBeDeletedIsRefusedUnlessTheJobAcceptsIt(t *testing.T) {
 	const noon = "2026-01-31T12:00:00Z"
 	for _, c := range []struct {
-		bound           string
-		from, oldest    int64
-		refused, warned bool
+		bound            string
+		from, to, oldest int64
+		gap              bool
 	}{
-		{"2", 2, 5, true, false}, {"committed", 2, 5, true, false}, {"5", 5, 5, false, false}, {"earliest", 5, 5, false, false},
-		{noon, 5, 5, false, true}, {noon, 6, 5, false, false}, {noon, 0, 0, false, false},
+		{"2", 2, 9, 5, true}, {"committed", 2, 9, 5, true}, {"5", 5, 9, 5, false}, {"earliest", 5, 9, 5, false},
+		{noon, 5, 9, 5, true}, {noon, 5, 5, 5, true}, {noon, 6, 9, 5, false}, {noon, 0, 9, 0, false},
 	} {
-		var j Job
-		var logged strings.Builder
-		j.From, _ = ParseBound(c.bound)
-		err := j.checkStart(kafka.TopicPartition{Topic: "t"}, c.from, 9, c.oldest, slog.New(slog.NewTextHandler(&logged, nil)))
-		if (err != nil) != c.refused || (logged.Len() > 0) != c.warned {
-			t.Errorf("%+v: %v, with the log %q", c, err, &logged)
+		for reset, accepts := range map[string]bool{"none": false, "earliest": true} {
+			j := parse(t, `"waitTime"`, `"autoOffsetReset": "`+reset+`", "waitTime"`)
+			j.From, _ = ParseBound(c.bound)
+			var logged strings.Builder
+			err := j.checkStart(kafka.TopicPartition{Topic: "t"}, c.from, c.to, c.oldest, slog.New(slog.NewTextHandler(&logged, nil)))
+			if (err != nil) != (c.gap && !accepts) || (logged.Len() > 0) != (c.gap && accepts) {
+				t.Errorf("%+v with %s: %v, with the log %q", c, reset, err, &logged)
+			}
 		}
 	}
 }

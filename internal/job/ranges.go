@@ -103,17 +103,23 @@ func (j *Job) ranges(ctx context.Context, admin *kafka.AdminClient, sink *plan.S
 	return ranges, j.checkExpiry(ranges, l.starts)
 }
 
-// checkStart refuses a start that Kafka has deleted. A time that finds the oldest
-// record is only reported: Kafka cannot say when the deleted ones were written.
+// checkStart refuses a start that Kafka has deleted, or may have: a time that finds the
+// oldest record says nothing of when the deleted ones were written.
 func (j *Job) checkStart(p kafka.TopicPartition, from, to, oldest int64, logger *slog.Logger) error {
+	var gap string
 	switch {
 	case from < min(oldest, to):
-		return fmt.Errorf("the range begins at offset %d, but Kafka has deleted the records before %d in topic %s, partition %d; "+
-			"to copy what is left, begin at earliest (seekToBeginning), or for a group reset its offsets", from, oldest, p.Topic, p.Partition)
+		gap = fmt.Sprintf("the range begins at offset %d", from)
 	case !j.From.time.IsZero() && oldest > 0 && from <= oldest:
-		logger.Warn("Kafka has no record from before the start time and has deleted some, so part of the range may be missing",
-			"topic", p.Topic, "partition", p.Partition, "first", oldest)
+		gap = "the range begins at " + j.From.time.Format(time.RFC3339) + ", with no older record left to show that it is whole"
+	default:
+		return nil
 	}
+	gap += fmt.Sprintf(", and Kafka has deleted the records before offset %d in topic %s, partition %d", oldest, p.Topic, p.Partition)
+	if !j.SkipDeleted {
+		return errors.New(gap + "; to copy what is left, add --skip-deleted")
+	}
+	logger.Warn(gap)
 	return nil
 }
 
