@@ -18,7 +18,7 @@ import (
 func systems() []system {
 	return []system{{
 		name:      "SQLite",
-		words:     strings.NewReplacer("$SERIAL", "INTEGER", "$STAMP", "TIMESTAMP", "$NOW", "CURRENT_TIMESTAMP", "$BYTES", "BLOB"),
+		words:     strings.NewReplacer("$SERIAL PRIMARY KEY", "INTEGER PRIMARY KEY AUTOINCREMENT", "$STAMP", "TIMESTAMP", "$NOW", "CURRENT_TIMESTAMP", "$BYTES", "BLOB"),
 		qualifier: func(*stack.SQLDatabase) string { return "" },
 		create: func(t stack.T) *stack.SQLDatabase {
 			path := filepath.Join(t.TempDir(), "a #1.db")
@@ -60,6 +60,17 @@ func TestSQLiteNeverRoundsOrNullsANumber(t *testing.T) {
 		records = append(records, structOf("t", member{name: "n", value: connector.Int(connector.KindTimestamp, 1500)}))
 		d.write(d.sink(), records, 0, 1)
 		d.expect("SELECT n FROM t", "9007199254740993", "1500")
+	})
+}
+
+func TestIDsThatSQLiteGivesOutAgainAreRefused(t *testing.T) {
+	onEach(t, func(_ *testing.T, d *database) {
+		d.exec(`CREATE TABLE reused (id INTEGER PRIMARY KEY /* no AUTOINCREMENT */ CHECK (id != 'autoincrement'))`,
+			"CREATE TABLE counted (id integer, primary key (id autoincrement))", "CREATE TABLE given (id INTEGER PRIMARY KEY) WITHOUT ROWID",
+			"INSERT INTO reused VALUES (1)", "INSERT INTO counted VALUES (2)", "INSERT INTO given VALUES (3)")
+		d.source(nil, "mode=incrementing", "table.whitelist=reused").expectFailure("lacks AUTOINCREMENT")
+		d.source(nil, "mode=incrementing", "table.whitelist=reused", "millrace.late.commits.wait=false").expect(`{"id":1}`)
+		d.source(nil, "mode=incrementing", "table.blacklist=reused").expect(`{"id":2}`, `{"id":3}`)
 	})
 }
 

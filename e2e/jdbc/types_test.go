@@ -84,7 +84,7 @@ func TestEveryTypeRoundTrips(t *testing.T) {
 			}
 			d.write(d.sink(append(settings, "insert.mode="+mode)...), record(int64(id), sent))
 		}
-		from := d.source(nil, "mode=incrementing", "incrementing.column.name=id", zone)
+		from := d.source(nil, "mode=incrementing", "incrementing.column.name=id", "millrace.late.commits.wait=false", zone)
 		from.await(4)
 		for id, want := range [][]member{sent, sent, sent, nulls} {
 			for _, m := range want {
@@ -115,7 +115,7 @@ func TestNamesAndDefaultsStayText(t *testing.T) {
 		key.value = connector.Int64(2)
 		d.write(to, []*connector.Record{structOf(name, key, member{name: name + "2", value: connector.String(name)})})
 
-		from := d.source(nil, "mode=incrementing", "table.blacklist=kept", "incrementing.column.name="+name)
+		from := d.source(nil, "mode=incrementing", "table.blacklist=kept", "millrace.late.commits.wait=false", "incrementing.column.name="+name)
 		from.await(2)
 		defaulted := from.records[1]
 		for _, m := range append(members, member{name: name + "2", value: connector.String(name)}) {

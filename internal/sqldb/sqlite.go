@@ -19,6 +19,7 @@ import (
 
 	"github.com/millrace/millrace/connector"
 	"github.com/millrace/millrace/internal/java"
+	"github.com/millrace/millrace/internal/lazy"
 )
 
 func sqLite() *Dialect {
@@ -119,17 +120,32 @@ func classifySQLite(err error) Fault {
 }
 
 func describeSQLite(ctx context.Context, s *Session, name Name) (*Table, error) {
-	columns, err := Collect(ctx, s, func(c *Column) []any { return []any{&c.Name, &c.Type, &c.Nullable, &c.Key, &c.Filled, &c.Serial} },
-		`SELECT name, type, NOT "notnull" AND pk = 0, pk > 0, dflt_value IS NOT NULL OR hidden > 0 OR serial, serial
-		FROM (SELECT *, pk > 0 AND upper(type) = 'INTEGER' AND max(pk) OVER () = 1 AS serial FROM pragma_table_xinfo(?))
+	var definition string
+	columns, err := Collect(ctx, s, func(c *Column) []any {
+		return []any{&c.Name, &c.Type, &c.Nullable, &c.Key, &c.Filled, &c.Serial, &definition}
+	},
+		`SELECT name, type, NOT "notnull" AND pk = 0, pk > 0, dflt_value IS NOT NULL OR hidden > 0 OR serial, serial,
+			coalesce((SELECT sql FROM sqlite_schema WHERE type = 'table' AND name = ?1 COLLATE NOCASE), '')
+		FROM (SELECT *, pk > 0 AND upper(type) = 'INTEGER' AND max(pk) OVER () = 1 AS serial FROM pragma_table_xinfo(?1))
 		WHERE hidden != 1 ORDER BY cid`, name.Table)
 	if len(columns) == 0 {
 		return nil, err
 	}
 	for i := range columns {
 		sqliteColumn(&columns[i])
+		columns[i].Reused = columns[i].Serial && reusesIDs(definition)
 	}
 	return &Table{Name: name, Columns: columns, Atomic: true}, err
+}
+
+var (
+	sqliteQuoted  = lazy.Regexp(`--.*|/\*(?s:.*?)\*/|'[^']*'|"[^"]*"|\[[^]]*]|` + "`[^`]*`")
+	sqliteNoReuse = lazy.Regexp(`(?i)\b(AUTOINCREMENT|WITHOUT\s+ROWID)\b`)
+)
+
+// reusesIDs reads a CREATE TABLE, as no pragma tells whether it has AUTOINCREMENT.
+func reusesIDs(definition string) bool {
+	return !sqliteNoReuse().MatchString(sqliteQuoted().ReplaceAllString(definition, " "))
 }
 
 // sqliteColumn reads a declared type by the rules of SQLite's affinities.

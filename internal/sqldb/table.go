@@ -66,6 +66,8 @@ type Column struct {
 	Serial   bool // the database counts it up
 	// Cached says that each session counts it up within a range of its own.
 	Cached bool
+	// Reused says that the highest value is given out again once its row is deleted.
+	Reused bool
 	// Default is for a column that is to be created.
 	Default Cell
 }

@@ -110,7 +110,13 @@ func (c *config) planID(sc *scan) error {
 	if err != nil {
 		return err
 	}
-	if sc.id = columns[0]; c.awaitCommits && !c.byTime && sc.columns[sqldb.Find(sc.columns, sc.id)].Cached {
+	sc.id = columns[0]
+	switch column := sc.columns[sqldb.Find(sc.columns, sc.id)]; {
+	case !c.awaitCommits || c.byTime:
+	case column.Reused:
+		return fmt.Errorf("its column %q lacks AUTOINCREMENT, so a new row takes the id of a deleted newest one and would be missed; make the table anew "+
+			"with AUTOINCREMENT, use mode=timestamp+incrementing or, if the newest row is never deleted, set millrace.late.commits.wait=false", sc.id)
+	case column.Cached:
 		return fmt.Errorf("the sequence of its column %q has a CACHE above 1, so ids come out of order and rows would be missed; "+
 			"run ALTER SEQUENCE with CACHE 1, or use mode=timestamp+incrementing", sc.id)
 	}
