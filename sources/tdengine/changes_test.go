@@ -79,10 +79,33 @@ func TestRowsThatCameLateWhileQueriesWereDownAreRead(t *testing.T) {
 	r.open(nil, connectortest.Task(t), stored.With(source.positions...)).await(late...)
 }
 
+func TestADeleteHidesNoLateRowFromQueries(t *testing.T) {
+	r := newRig(t, "query")
+	r.config["fetch.max.rows"] = "4"
+	remove := func(seconds ...int) {
+		for _, second := range seconds {
+			r.server.Rows(t, fmt.Sprintf("delete from %s.m where _c0 = %d000000000", r.db, 1700000000+second))
+		}
+	}
+	source := r.start(nil)
+	source.expect(r.put("a", rand.New(rand.NewPCG(1, 2)).Perm(32)...)...)
+	remove(5)
+	source.expect(r.put("b", 29)...)
+	remove(13)
+	source.expect(r.put("b", 14)...)
+
+	stored := connectortest.Offsets{}.With(source.positions...)
+	remove(0, 24, 25) // the first as if it had expired
+	late := r.put("b", 26)
+	if repeated := r.open(nil, connectortest.Task(t), stored).await(late...); len(repeated) > 8 {
+		t.Errorf("one late row repeated %q", repeated)
+	}
+}
+
 func TestQueriesStartAtAnOffsetThatJavaOrAUserSet(t *testing.T) {
 	r := newRig(t, "query")
 	records := r.put("a", 1, 2, 3)
-	for _, spans := range []any{nil, "[[0,1700000003000000000,3]]"} {
+	for _, spans := range []any{nil, "[[0,1700000003000000000,3,0]]"} {
 		offset := map[string]any{"timestamp_millisecond": int64(1700000001000), "timestamp_nanosecond": int64(0), "rows_read": spans}
 		stored := connectortest.Offsets{}.With(connector.Position{Partition: map[string]any{"table": "m"}, Offset: offset})
 		r.open(nil, connectortest.Task(t), stored).expect(records[1:]...)

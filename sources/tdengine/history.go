@@ -10,13 +10,13 @@ import (
 
 // history is what queries have read of a table: adjacent spans of time, oldest
 // first, and never none. SQL cannot ask when a row arrived, so a late row shows
-// only in that its span holds more rows than were read from it.
+// only in that its span's tally is not that of the rows that were read from it.
 type history []span
 
 // span covers the times after start, up to and including end.
 type span struct {
 	start, end int64
-	rows       int64
+	tally
 	// stale is set while the span waits to be read again.
 	stale bool
 	// seen has the fingerprints of the rows, if they are remembered. Without them,
@@ -26,13 +26,27 @@ type span struct {
 	turn int
 }
 
+// tally is what the server can tell of a span without sending its rows. The sum
+// of their times shows a late row where a delete has left the count as it was.
+type tally struct{ rows, times int64 }
+
+// timeMask keeps a sum of times from overflowing.
+const timeMask = 1<<31 - 1
+
+func (t tally) plus(other tally) tally { return tally{t.rows + other.rows, t.times + other.times} }
+
 func (h history) end() int64 { return h[len(h)-1].end }
 
-func (h history) rows() (n int64) {
+func (h history) total() (total tally) {
 	for _, s := range h {
-		n += s.rows
+		total = total.plus(s.tally)
 	}
-	return n
+	return total
+}
+
+// isOldest reports whether no span before s has rows.
+func (h history) isOldest(s span) bool {
+	return !slices.ContainsFunc(h, func(other span) bool { return other.start < s.start && other.rows > 0 })
 }
 
 // extend adds the span that follows the last. A trickle gathers in spans of up to size rows.
@@ -41,7 +55,7 @@ func (h history) extend(next span, size int) history {
 	if last.rows > 0 && (last.seen == nil || last.rows+next.rows > int64(size)) {
 		return append(h, next)
 	}
-	last.end, last.rows, last.seen, last.turn = next.end, last.rows+next.rows, append(last.seen, next.seen...), next.turn
+	last.end, last.tally, last.seen, last.turn = next.end, last.plus(next.tally), append(last.seen, next.seen...), next.turn
 	return h
 }
 
@@ -73,7 +87,7 @@ func (h history) thinned(fineness int64, joinable func(span) bool) (thin history
 		if len(thin) > 0 {
 			next := &thin[len(thin)-1]
 			if joinable(s) && joinable(*next) && (s.rows+next.rows)*fineness <= newer {
-				next.start, next.rows = s.start, next.rows+s.rows
+				next.start, next.tally = s.start, next.plus(s.tally)
 				continue
 			}
 			newer += next.rows

@@ -15,14 +15,14 @@ const (
 	tableKey  = "table"
 	millisKey = "timestamp_millisecond"
 	nanosKey  = "timestamp_nanosecond" // within the second
-	// spansKey holds JSON: for each span of the history, its start, end and rows.
+	// spansKey holds JSON: for each span of the history, its start, end and tally.
 	spansKey = "rows_read"
 )
 
 func offsetOf(h history, precision tdengine.Precision) map[string]any {
-	var spans [][3]int64
+	var spans [][4]int64
 	for _, s := range h.thinned(1, func(span) bool { return true }) {
-		spans = append(spans, [3]int64{s.start, s.end, s.rows})
+		spans = append(spans, [4]int64{s.start, s.end, s.rows, s.times})
 	}
 	text, _ := json.Marshal(spans) // whole numbers always encode
 	at := precision.Time(h.end())
@@ -36,14 +36,14 @@ func historyOf(offset map[string]any, precision tdengine.Precision) (h history, 
 	if err != nil {
 		return nil, err
 	}
-	var spans [][3]int64
+	var spans [][4]int64
 	if text, ok := offset[spansKey].(string); ok {
 		if err := json.Unmarshal([]byte(text), &spans); err != nil {
 			return nil, fmt.Errorf("the offset's %s is damaged; set the offset without it: %w", spansKey, err)
 		}
 	}
 	for _, s := range spans {
-		h = append(h, span{start: s[0], end: s[1], rows: s[2]})
+		h = append(h, span{start: s[0], end: s[1], tally: tally{s[2], s[3]}})
 	}
 	if end := precision.Count(at); h == nil || h.end() != end {
 		return history{{start: end, end: end}}, nil

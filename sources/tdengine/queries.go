@@ -85,9 +85,9 @@ func (q *queries) resume(t *table) (c cursor, err error) {
 // visit reads one page: of a span that has gained rows, or else of new rows.
 func (q *queries) visit(ctx context.Context, batch *connector.SourceBatch, t *table, c *cursor) (err error) {
 	isStale := func(s span) bool { return s.stale }
-	before := c.rows()
+	before := c.total()
 	if c.due = time.Now(); c.due.After(c.recountDue) && !slices.ContainsFunc(c.history, isStale) {
-		err = q.recount(ctx, t, c.history)
+		err = q.recount(ctx, t, c.history, c.history)
 		if c.recountDue = time.Now().Add(max(q.interval, recountRest*time.Since(c.due))); err != nil {
 			return fmt.Errorf("counting the rows of %s: %w", t.name, err)
 		}
@@ -97,7 +97,7 @@ func (q *queries) visit(ctx context.Context, batch *connector.SourceBatch, t *ta
 	} else {
 		err = q.readOn(ctx, batch, t, c)
 	}
-	if len(batch.Records)+len(batch.Unfit) > 0 || c.rows() != before {
+	if len(batch.Records)+len(batch.Unfit) > 0 || c.total() != before {
 		c.forget(rememberedRows / len(q.tables))
 		c.history = c.thinned(fineness, func(s span) bool { return s.seen == nil && !s.stale })
 		batch.Advance(map[string]any{tableKey: t.name}, offsetOf(c.history, q.precision))
@@ -105,25 +105,27 @@ func (q *queries) visit(ctx context.Context, batch *connector.SourceBatch, t *ta
 	return err
 }
 
-// recount marks the spans that have changed, which it finds by halving.
-func (q *queries) recount(ctx context.Context, t *table, h history) error {
+// recount marks the spans of h, a part of whole, that have changed. It finds them by halving.
+func (q *queries) recount(ctx context.Context, t *table, whole, h history) error {
 	if h[0].start == h.end() {
 		return nil
 	}
-	counted, err := q.client.Query(ctx, fmt.Sprintf("select count(*) from %s where _c0 > %d and _c0 <= %d", q.path(t), h[0].start, h.end()))
+	counted, err := q.client.Query(ctx, fmt.Sprintf("select count(*), sum(cast(_c0 as bigint) & %d) from %s where _c0 > %d and _c0 <= %d",
+		timeMask, q.path(t), h[0].start, h.end()))
 	if err != nil {
 		return err
 	}
-	var rows int64
+	var now tally
 	if len(counted.Values) > 0 { // a server may be set to answer with no row for 0
-		rows = counted.Values[0][0].Int()
+		now = tally{counted.Values[0][0].Int(), counted.Values[0][1].Int()}
 	}
 	switch {
-	case rows == h.rows():
+	case now == h.total():
 	case len(h) > 1:
-		return errors.Join(q.recount(ctx, t, h[:len(h)/2]), q.recount(ctx, t, h[len(h)/2:]))
-	case rows < h[0].rows && h[0].seen == nil: // deleted, or past the database's KEEP
-		h[0].rows = rows
+		return errors.Join(q.recount(ctx, t, whole, h[:len(h)/2]), q.recount(ctx, t, whole, h[len(h)/2:]))
+	case now.rows < h[0].rows && h[0].seen == nil && whole.isOldest(h[0]):
+		// The database's KEEP takes rows from here all the time, so it would be sent again without end.
+		h[0].tally = now
 	default:
 		h[0].stale = true
 	}
@@ -174,7 +176,10 @@ func (q *queries) readAgain(ctx context.Context, batch *connector.SourceBatch, t
 // spanOf returns the span that ends with the last of the rows.
 func (q *queries) spanOf(start int64, rows tdengine.Rows) span {
 	q.turns++
-	s := span{start: start, end: start, rows: int64(len(rows.Values)), turn: q.turns}
+	s := span{start: start, end: start, turn: q.turns}
+	for _, row := range rows.Values {
+		s.tally = s.plus(tally{1, row[0].Int() & timeMask})
+	}
 	if s.rows > 0 {
 		s.end, s.seen = rows.Values[s.rows-1][0].Int(), fingerprints(q.seed, rows)
 	}

@@ -251,6 +251,16 @@ func (q *query) selectRows() (out result) {
 		}
 		return result{[]column{{name: "count(*)", typ: tdengine.BigInt}}, [][]any{{count}}}
 	}
+	if text, ok := strings.CutPrefix(q.args["list"], "count(*), sum(cast(_c0 as bigint) & "); ok {
+		mask, _ := strconv.ParseInt(strings.TrimSuffix(text, ")"), 10, 64)
+		keys := q.matching()
+		var sum any // NULL over no rows
+		for _, key := range keys {
+			before, _ := sum.(int64)
+			sum = before + key.time&mask
+		}
+		return result{[]column{{name: "count(*)", typ: tdengine.BigInt}, {name: "sum", typ: tdengine.BigInt}}, [][]any{{len(keys), sum}}}
+	}
 	if name, ok := strings.CutPrefix(q.args["list"], "sum("); ok {
 		sum, place := 0.0, q.table.find(strings.TrimSuffix(name, ")"))
 		for _, r := range q.table.rows {
