@@ -74,6 +74,9 @@ func (c *choice) choose(ctx context.Context, places []place, after string) error
 	for _, extent := range extents {
 		c.ends = append(c.ends, extent.End)
 	}
+	if err == nil {
+		c.prune(ctx, extents)
+	}
 	return err
 }
 
@@ -82,7 +85,7 @@ func (c *choice) settle(ctx context.Context, letters []envelope, as state) error
 	if len(letters) == 0 {
 		return nil
 	}
-	note := entry{Discarded: as == discarded, Below: c.ends}
+	note := entry{Discarded: as == discarded, Topic: c.Plan.Sink.DeadLetters.Topic, Below: c.ends}
 	for _, e := range letters {
 		f := e.fingerprint()
 		note.Done = append(note.Done, f[:]...)

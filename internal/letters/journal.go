@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -18,7 +19,11 @@ import (
 // that lives, with room for clocks that differ.
 const lease = replayTime + StopTimeout + 25*time.Second
 
-// entry is one record of the journal, whose key is the connector's name.
+// afterName ends the connector's name in a key. No name holds a control character.
+const afterName = "\x00"
+
+// entry is one record of the journal. The key of a turn is the connector's name, so
+// compaction leaves only the last. One that settles letters has a key of its own, until it is pruned.
 type entry struct {
 	Replay string `json:"replay"`
 	// Begins is the time, in milliseconds, at which the replay asked for its turn.
@@ -27,7 +32,9 @@ type entry struct {
 	Done []byte `json:"done,omitempty"`
 	// Discarded says that they were given up on, and not written.
 	Discarded bool `json:"discarded,omitempty"`
-	// Below is where each partition of the dead-letter topic ended. A letter past
+	// Topic is the dead-letter topic.
+	Topic string `json:"topic,omitempty"`
+	// Below is where each of its partitions ended. A letter past
 	// that is a new failure of its record, as after a reset of the offsets.
 	Below []int64 `json:"below,omitempty"`
 	Ends  bool    `json:"ends,omitempty"`
@@ -43,11 +50,12 @@ type journal struct {
 
 	turn    entry                  // the beginning of the replay that is under way, if any
 	settled map[fingerprint]*entry // without its Done
+	notes   map[string]*entry      // the same, by their keys
 }
 
 func (b Box) openJournal() (*journal, error) {
 	reader, err := b.Clients.Reader(kafka.Consumer, b.Clients.Own())
-	return &journal{Box: b, reader: reader, id: rand.Text(), settled: map[fingerprint]*entry{}}, err
+	return &journal{Box: b, reader: reader, id: rand.Text(), settled: map[fingerprint]*entry{}, notes: map[string]*entry{}}, err
 }
 
 func (j *journal) close() {
@@ -64,15 +72,23 @@ func (j *journal) read(ctx context.Context) error {
 	}
 	return j.reader.Scan(ctx, extents[0], func(record *kgo.Record) bool {
 		var e entry
-		if string(record.Key) == j.Plan.Name && json.Unmarshal(record.Value, &e) == nil {
-			j.apply(e)
+		key := string(record.Key)
+		switch name, _, _ := strings.Cut(key, afterName); {
+		case name != j.Plan.Name:
+		case record.Value == nil:
+			delete(j.notes, key)
+		case json.Unmarshal(record.Value, &e) == nil:
+			j.apply(key, e)
 		}
 		return true
 	})
 }
 
-func (j *journal) apply(e entry) {
-	outcome := &entry{Discarded: e.Discarded, Below: e.Below}
+func (j *journal) apply(key string, e entry) {
+	outcome := &entry{Discarded: e.Discarded, Topic: e.Topic, Below: e.Below}
+	if e.Done != nil {
+		j.notes[key] = outcome
+	}
 	for done := range slices.Chunk(e.Done, len(fingerprint{})) {
 		var f fingerprint
 		copy(f[:], done)
@@ -108,8 +124,9 @@ func (j *journal) stateOf(e envelope) state {
 
 // begin takes the connector's turn, or returns [ErrBusy]. Either way end must follow.
 func (j *journal) begin(ctx context.Context) error {
-	forEver := map[string]string{"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
-	if err := j.reader.EnsureTopic(ctx, j.Journal, kafka.Topic{Partitions: 1, ReplicationFactor: -1, Configs: forEver}); err != nil {
+	// The lag keeps every turn that could still count, and so their order.
+	compacted := map[string]string{"cleanup.policy": "compact", "min.compaction.lag.ms": "3600000"}
+	if err := j.reader.EnsureTopic(ctx, j.Journal, kafka.Topic{Partitions: 1, ReplicationFactor: -1, Configs: compacted}); err != nil {
 		return err
 	}
 	options, err := j.Clients.Connection(kafka.Producer, j.Clients.Own(), "millrace-replays")
@@ -138,18 +155,35 @@ func (j *journal) end(ctx context.Context) {
 	}
 }
 
+// prune deletes the entries whose letters have all left the dead-letter topic. It
+// waits for none: a tombstone that is lost is sent by the next replay.
+func (j *journal) prune(ctx context.Context, extents []kafka.Extent) {
+	for key, note := range j.notes {
+		gone := note.Topic == j.Plan.Sink.DeadLetters.Topic && len(note.Below) <= len(extents)
+		for i, below := range note.Below {
+			gone = gone && below <= extents[i].Start
+		}
+		if gone {
+			j.producer.TryProduce(context.WithoutCancel(ctx), &kgo.Record{Topic: j.Journal, Key: []byte(key)}, nil)
+		}
+	}
+}
+
 // write outlives ctx: what was delivered must be noted even if the caller has gone.
 func (j *journal) write(ctx context.Context, e entry) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 	defer cancel()
-	e.Replay = j.id
+	key := j.Plan.Name
+	if e.Replay = j.id; e.Done != nil {
+		key += afterName + rand.Text()
+	}
 	value, err := json.Marshal(e)
 	if err != nil {
 		return err
 	}
 	// The client waits past its context for a record that it has sent.
 	result := make(chan error, 1)
-	j.producer.Produce(ctx, &kgo.Record{Topic: j.Journal, Key: []byte(j.Plan.Name), Value: value}, func(_ *kgo.Record, err error) { result <- err })
+	j.producer.Produce(ctx, &kgo.Record{Topic: j.Journal, Key: []byte(key), Value: value}, func(_ *kgo.Record, err error) { result <- err })
 	select {
 	case err = <-result:
 	case <-ctx.Done():

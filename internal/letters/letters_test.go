@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -361,4 +362,36 @@ func TestADiscardedLetterIsReplayedOnlyByItsID(t *testing.T) {
 	anonymous := r.box(props{"errors.deadletterqueue.context.headers.enable": "false"})
 	discard(anonymous, letters.DiscardRequest{IDs: []string{"0-2"}}, 1)
 	discard(anonymous, letters.DiscardRequest{All: true}, 1)
+}
+
+func TestTheJournalForgetsLettersOnceTheirTopicHas(t *testing.T) {
+	r := newRig(t)
+	box := r.box(nil)
+	// live returns how many records of the journal compaction would leave.
+	live := func() int {
+		reader, err := box.Clients.Reader(kafka.Consumer, box.Clients.Own())
+		r.must(err)
+		defer reader.Close()
+		extents, err := reader.Extents(t.Context(), box.Journal)
+		r.must(err)
+		keys := map[string]bool{}
+		r.must(reader.Scan(t.Context(), extents[0], func(record *kgo.Record) bool {
+			if keys[string(record.Key)] = true; record.Value == nil {
+				delete(keys, string(record.Key))
+			}
+			return true
+		}))
+		return len(keys)
+	}
+	r.fail("one")
+	r.replay(box, letters.Request{}, letters.Result{Written: 1}, "one")
+	r.fail("two")
+	r.replay(box, letters.Request{}, letters.Result{Written: 1}, "one", "two")
+	before := live()
+	_, err := kadm.NewClient(r.client).DeleteRecords(t.Context(), kadm.Offsets{"dead": {0: {Topic: "dead", At: 1}}})
+	r.must(err)
+	r.replay(box, letters.Request{}, letters.Result{}, "one", "two")
+	if after := live(); before != 3 || after != 2 {
+		t.Errorf("the journal went from %d records to %d, and not from a turn and two entries to a turn and one", before, after)
+	}
 }
