@@ -66,6 +66,8 @@ type Position struct {
 type Offsets interface {
 	// Offset returns the partition's stored offset, or nil if it has none.
 	Offset(partition map[string]any) map[string]any
+	// Positions returns them all, those of earlier configs too.
+	Positions() []Position
 }
 
 // SourceBatch collects the records of one call to [Source.Read]. Their memory

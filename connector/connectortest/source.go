@@ -61,17 +61,22 @@ func Source(t *testing.T, plugin connector.Plugin, create func(t *testing.T, rec
 }
 
 // Offsets is a source's stored offsets, in memory.
-type Offsets map[string]map[string]any
+type Offsets map[string]connector.Position
 
 // Offset implements [connector.Offsets].
-func (o Offsets) Offset(partition map[string]any) map[string]any { return o[fmt.Sprint(partition)] }
+func (o Offsets) Offset(partition map[string]any) map[string]any {
+	return o[fmt.Sprint(partition)].Offset
+}
+
+// Positions implements [connector.Offsets].
+func (o Offsets) Positions() []connector.Position { return slices.Collect(maps.Values(o)) }
 
 // With returns a copy of o that also holds the positions.
 func (o Offsets) With(positions ...connector.Position) Offsets {
 	stored := Offsets{}
 	maps.Copy(stored, o)
 	for _, position := range positions {
-		stored[fmt.Sprint(position.Partition)] = position.Offset
+		stored[fmt.Sprint(position.Partition)] = position
 	}
 	return stored
 }

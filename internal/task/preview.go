@@ -85,6 +85,7 @@ func PreviewSink(ctx context.Context, spec Spec, records []*kgo.Record) ([]sampl
 // noOffsets starts a source as if it had never run.
 type noOffsets struct{}
 
+func (noOffsets) Positions() []connector.Position      { return nil }
 func (noOffsets) Offset(map[string]any) map[string]any { return nil }
 
 // PreviewSource shows a source's first records, up to limit, as Kafka would be

@@ -56,6 +56,7 @@ func (c *counter) position() int {
 }
 
 func (c *counter) Load(context.Context) error           { return nil }
+func (c *counter) Positions() []connector.Position      { return nil }
 func (c *counter) Offset(map[string]any) map[string]any { return nil }
 
 func (c *counter) Records(positions []connector.Position) (records []*kgo.Record) {

@@ -28,6 +28,7 @@ func Plugin() connector.Plugin {
 type config struct {
 	connection mongodb.Connection
 	partition  map[string]any
+	named      bool // the user chose the partition's name
 	watch      watchConfig
 	copy       *copyConfig // nil unless the source starts with a copy
 	output     outputConfig
@@ -55,8 +56,9 @@ func readConfig(s *connector.Settings) *config {
 	c.readErrors(s.Group("Errors"))
 
 	s = s.Group("Position")
-	name := s.String("offset.partition.name", "", "The name under which the position is stored. By default it holds the hosts, so editing them forgets the position.")
+	name := s.String("offset.partition.name", "", "The name under which the position is stored. By default it holds the hosts; after editing them, give the old name here.")
 	c.partition = map[string]any{"ns": cmp.Or(name, c.connection.Servers()+"/"+c.watch.String())}
+	c.named = name != ""
 	c.heartbeat = s.Millis("heartbeat.interval.ms", 0, "Publish a heartbeat this often while nothing changes; 0 never does. The position stays fresh without them.")
 	c.heartbeatTopic = s.String("heartbeat.topic.name", "__mongodb_heartbeats", "The topic of heartbeats.")
 	c.pollSize = s.Group("Change stream").Int("poll.max.batch.size", 1000, "The most events between two positions.", connector.AtLeast(1))

@@ -2,9 +2,11 @@ package mongodb
 
 import (
 	"maps"
+	"strings"
 	"testing"
 
 	"github.com/millrace/millrace/connector"
+	"github.com/millrace/millrace/connector/connectortest"
 	"github.com/millrace/millrace/internal/mongodb"
 )
 
@@ -121,5 +123,21 @@ func TestOffsetsFromUsersAreVetted(t *testing.T) {
 		if err := c.CheckOffset(test.given); (err == nil) != test.valid {
 			t.Errorf("%v: %v", test.given, err)
 		}
+	}
+}
+
+func TestOtherHostsDoNotStartTheStreamAnew(t *testing.T) {
+	old, _ := read(keys{"connection.uri": "mongodb://localhost:1", "database": "shop"})
+	stored := connectortest.Offsets{}.With(connector.Position{Partition: old.partition, Offset: map[string]any{"_id": `{"_data": "82"}`}})
+	const moved, name = "mongodb://localhost:1,localhost:2", "mongodb://localhost:1/shop"
+	c, _ := read(keys{"connection.uri": moved, "database": "shop"})
+	if _, err := c.Open(t.Context(), connectortest.Task(t), stored); !connector.IsPermanent(err) || !strings.Contains(err.Error(), "offset.partition.name="+name) {
+		t.Errorf("Open returned %v", err)
+	}
+	if c, _ = read(keys{"connection.uri": moved, "database": "shop", "offset.partition.name": name}); stored.Offset(c.partition) == nil {
+		t.Error("the cure does not find the position")
+	}
+	if c, _ = read(keys{"connection.uri": moved, "database": "other"}); c.checkHosts(stored) != nil {
+		t.Error("another database is refused")
 	}
 }

@@ -50,6 +50,11 @@ type source struct {
 // Open implements [connector.SourceConfig].
 func (c *config) Open(ctx context.Context, task connector.Task, offsets connector.Offsets) (connector.Source, error) {
 	stored := offsets.Offset(c.partition)
+	if stored == nil && !c.named {
+		if err := c.checkHosts(offsets); err != nil {
+			return nil, err
+		}
+	}
 	at, err := parsePosition(stored)
 	if err != nil {
 		return nil, connector.Permanent(fmt.Errorf("the stored position is damaged; stop the connector and set or delete its offsets: %w", err))
@@ -69,6 +74,17 @@ func (c *config) Open(ctx context.Context, task connector.Task, offsets connecto
 		}
 	}
 	return s, nil
+}
+
+// checkHosts keeps an edit of the hosts from starting the stream anew, past changes that were never read.
+func (c *config) checkHosts(offsets connector.Offsets) error {
+	for _, old := range offsets.Positions() {
+		if name, _ := old.Partition["ns"].(string); strings.HasSuffix(name, "/"+c.watch.String()) {
+			return connector.Permanent(fmt.Errorf("the position is stored for other hosts than connection.uri has; to go on from it, set offset.partition.name=%s, "+
+				"or if this is another deployment, stop the connector and delete its offsets", name))
+		}
+	}
+	return nil
 }
 
 // Read implements [connector.Source].
