@@ -10,6 +10,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -217,6 +218,33 @@ func TestSourceResumesFromTheLastRequestedOffset(t *testing.T) {
 	n.expect(202, "PUT /connectors/a/resume", "")
 	n.await("/connectors/a/offsets", `"position":8`)
 	n.await("/connectors/a/health", `"records":1,`)
+}
+
+func TestARecreatedTopicFailsOnlyASinkThatKeysByPosition(t *testing.T) {
+	n := startNode(t, nil)
+	n.produce(t, "old")
+	for name, mode := range map[string]string{"a": "positional", "b": "keyed"} {
+		n.expect(201, "PUT /connectors/"+name+"/config", sink(`"mode":"`+mode+`"`))
+		n.await("/connectors/"+name+"/topics", `["t"]`)
+		n.expect(204, "PUT /connectors/"+name+"/stop", "")
+		n.await("/connectors/"+name+"/status", `"tasks":[]`)
+	}
+	client, err := kgo.NewClient(kgo.SeedBrokers(n.broker.ListenAddrs()...))
+	must(t, err)
+	defer client.Close()
+	_, err = kadm.NewClient(client).DeleteTopic(t.Context(), "t")
+	must(t, err)
+	_, err = kadm.NewClient(client).CreateTopic(t.Context(), 1, 1, nil, "t")
+	must(t, err)
+	n.produce(t, "new", "newer")
+	n.expect(202, "PUT /connectors/a/resume", "")
+	n.expect(202, "PUT /connectors/b/resume", "")
+	n.await("/connectors/b/offsets", `"kafka_offset":2`)
+	n.await("/connectors/a/status", "FAILED", "topic t was made anew")
+
+	n.expect(202, "PUT /connectors/a/topics/reset", "")
+	n.expect(204, "POST /connectors/a/tasks/0/restart", "")
+	n.await("/connectors/a/offsets", `"kafka_offset":2`)
 }
 
 func TestASourceThatBecomesASinkStartsAllItsTasks(t *testing.T) {

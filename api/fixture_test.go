@@ -130,6 +130,8 @@ func (p probeSink) Write(context.Context, *connector.Batch) error {
 	return nil
 }
 
+func (p probeSink) ReplacesByPosition(string) bool { return p.mode == "positional" }
+
 func (probeSink) Close() error { return nil }
 
 // sink returns a config of the probe sink as JSON, with more members if any are given.

@@ -23,9 +23,10 @@ type assignment struct {
 	// Error is why the connector could not be planned.
 	Error string `json:"error,omitzero"`
 	Tasks []slot `json:"tasks,omitempty"`
-	// Topics, sorted, count only while TopicResets is the connector's.
-	Topics      []string `json:"topics,omitempty"`
-	TopicResets int64    `json:"topic_resets,omitzero"`
+	// Topics, sorted, and the ids of those that are pinned count only while TopicResets is the connector's.
+	Topics      []string          `json:"topics,omitempty"`
+	TopicIDs    map[string]string `json:"topic_ids,omitempty"`
+	TopicResets int64             `json:"topic_resets,omitzero"`
 }
 
 // slot is one task of an assignment.
@@ -131,7 +132,7 @@ func (a *assignment) recall(g *goal) {
 // adopt puts g in force. No recalled task has a live owner.
 func (a *assignment) adopt(g *goal) {
 	if a.Incarnation != g.incarnation {
-		a.Topics, a.TopicResets = nil, 0
+		a.Topics, a.TopicIDs, a.TopicResets = nil, nil, 0
 	}
 	a.Incarnation, a.Config, a.Type, a.Input, a.Memo = g.incarnation, g.config, g.plan.Type, g.plan.Input, g.plan.memo
 	tasks := make([]slot, len(g.plan.Tasks))

@@ -118,6 +118,17 @@ func (t *Task) end() {
 func (t *Task) Carried(topic string) {
 	r := t.supervisor.known.Load()
 	if _, listed := slices.BinarySearch(r.topics(), topic); !listed {
-		t.supervisor.session.topics.add(topicList{t.Connector, r.connector.Incarnation, r.connector.TopicResets}, topic)
+		t.supervisor.session.topics.add(topicList{t.Connector, r.connector.Incarnation, r.connector.TopicResets}, topic, "")
 	}
+}
+
+// Pin stores the first id that a topic is seen with, for as long as the topic is
+// listed as active, and reports whether id is that one. It does not wait for the store.
+func (t *Task) Pin(topic, id string) bool {
+	r := t.supervisor.known.Load()
+	if pinned, ok := r.assignment.TopicIDs[topic]; ok && r.topics() != nil {
+		return pinned == id
+	}
+	t.supervisor.session.topics.add(topicList{t.Connector, r.connector.Incarnation, r.connector.TopicResets}, topic, id)
+	return true
 }

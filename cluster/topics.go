@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -37,19 +38,19 @@ type topicRecorder struct {
 	wake wait.Bell
 
 	mu      sync.Mutex
-	pending map[topicList]map[string]struct{}
+	pending map[topicList]map[string]string // each topic's id, or "" if it is not to be pinned
 }
 
-func (t *topicRecorder) add(list topicList, topic string) {
+func (t *topicRecorder) add(list topicList, topic, id string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.pending == nil {
-		t.pending = map[topicList]map[string]struct{}{}
+		t.pending = map[topicList]map[string]string{}
 	}
 	if t.pending[list] == nil {
-		t.pending[list] = map[string]struct{}{}
+		t.pending[list] = map[string]string{}
 	}
-	t.pending[list][topic] = struct{}{}
+	t.pending[list][topic] = cmp.Or(t.pending[list][topic], id)
 	t.wake.Ring()
 }
 
@@ -66,8 +67,8 @@ func (t *topicRecorder) run(ctx context.Context) {
 		t.mu.Unlock()
 		for list, topics := range pending {
 			if t.write(ctx, list, topics) != nil {
-				for topic := range topics {
-					t.add(list, topic)
+				for topic, id := range topics {
+					t.add(list, topic, id)
 				}
 			}
 		}
@@ -75,7 +76,7 @@ func (t *topicRecorder) run(ctx context.Context) {
 	}
 }
 
-func (t *topicRecorder) write(ctx context.Context, list topicList, topics map[string]struct{}) error {
+func (t *topicRecorder) write(ctx context.Context, list topicList, topics map[string]string) error {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
 	return modify(ctx, t.node, assignmentPrefix+list.connector, func(a *assignment) (*assignment, error) {
@@ -83,16 +84,26 @@ func (t *topicRecorder) write(ctx context.Context, list topicList, topics map[st
 			return a, nil
 		}
 		if a.TopicResets < list.resets {
-			a.Topics, a.TopicResets = nil, list.resets
+			a.Topics, a.TopicIDs, a.TopicResets = nil, nil, list.resets
 		}
 		size := 0
 		for _, topic := range a.Topics {
 			size += len(topic) + len(`"",`)
 		}
-		for topic := range topics {
+		for topic, id := range a.TopicIDs {
+			size += len(topic) + len(id) + len(`"":"",`)
+		}
+		for topic, id := range topics {
 			if i, found := slices.BinarySearch(a.Topics, topic); !found && size < maxTopicBytes {
 				a.Topics = slices.Insert(a.Topics, i, topic)
 				size += len(topic) + len(`"",`)
+			}
+			if id != "" && a.TopicIDs[topic] == "" && size < maxTopicBytes {
+				if a.TopicIDs == nil {
+					a.TopicIDs = map[string]string{}
+				}
+				a.TopicIDs[topic] = id
+				size += len(topic) + len(id) + len(`"":"",`)
 			}
 		}
 		return a, nil

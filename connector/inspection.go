@@ -28,3 +28,11 @@ type Local interface {
 	// Local reports whether, with these settings, it does.
 	Local() bool
 }
+
+// Positional is a [SinkConfig] that may take a record's place in Kafka for its key.
+// A topic that is made anew repeats those places, so the task then fails.
+type Positional interface {
+	// ReplacesByPosition reports whether a record of the topic replaces what an
+	// earlier one with the same partition and offset wrote.
+	ReplacesByPosition(topic string) bool
+}

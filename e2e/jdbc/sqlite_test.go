@@ -12,7 +12,9 @@ import (
 	"testing"
 
 	"github.com/millrace/millrace/connector"
+	"github.com/millrace/millrace/connector/connectortest"
 	"github.com/millrace/millrace/e2e/stack"
+	sink "github.com/millrace/millrace/sinks/jdbc"
 )
 
 func systems() []system {
@@ -91,6 +93,17 @@ func TestAStartFromNowIsStoredBeforeTheFirstRow(t *testing.T) {
 		first.await(2)
 		if got := d.source(offsets, settings...).await(2); len(got) != 2 || strings.Contains(fmt.Sprint(got), "1577836800000") {
 			t.Errorf("read %v after the restart", got)
+		}
+	})
+}
+
+func TestOnlyAnUpsertByKafkasKeyReplacesByPosition(t *testing.T) {
+	onEach(t, func(t *testing.T, d *database) {
+		for settings, want := range map[string]bool{"pk.mode=kafka insert.mode=upsert": true, "pk.mode=kafka": false, "pk.mode=record_value insert.mode=upsert": false} {
+			config := connectortest.Configure(t, sink.Plugin().Sink, d.config(strings.Fields(settings)...))
+			if config.(connector.Positional).ReplacesByPosition("t") != want {
+				t.Errorf("%s: want %v", settings, want)
+			}
 		}
 	})
 }

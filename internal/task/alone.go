@@ -43,4 +43,5 @@ func (soleOwner) Input() string                 { return "" }
 func (soleOwner) Changed() <-chan struct{}      { return nil }
 func (soleOwner) Started(bool)                  {}
 func (soleOwner) Carried(string)                {}
+func (soleOwner) Pin(_, _ string) bool          { return true }
 func (o soleOwner) Report(report health.Report) { o.report(report) }

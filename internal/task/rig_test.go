@@ -246,6 +246,7 @@ func (t *running) Leased() bool           { return !t.view().unleased }
 func (t *running) Paused() bool           { return t.view().paused }
 func (t *running) Input() string          { return "" }
 func (t *running) Carried(string)         {}
+func (t *running) Pin(_, _ string) bool   { return true }
 func (t *running) Report(r health.Report) { t.note(func(s *ownerState) { s.health = r }) }
 func (t *running) Started(paused bool) {
 	t.note(func(s *ownerState) { s.started, s.showsRest = true, paused })

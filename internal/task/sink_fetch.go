@@ -65,6 +65,9 @@ func (s *sinkTask) poll() (runs []fetchedRun, err error) {
 	}
 	for _, fetch := range fetches {
 		for _, topic := range fetch.Topics {
+			if err := s.checkIdentity(topic); err != nil {
+				return nil, err
+			}
 			for _, p := range topic.Partitions {
 				if err := s.checkFetch(topic.Topic, p); err != nil {
 					return nil, err

@@ -1,9 +1,13 @@
 package task
 
 import (
+	"encoding/base64"
 	"fmt"
 	"slices"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/millrace/millrace/connector"
 	"github.com/millrace/millrace/internal/plan"
 )
 
@@ -69,4 +73,16 @@ func (s *groupSink) resubscribe() error {
 	s.client.AddConsumeTopics(topics...)
 	s.client.ForceMetadataRefresh()
 	return nil
+}
+
+// checkIdentity keeps a topic that was made anew from a sink whose keys are positions.
+// Kafka deletes a group's offsets with their topic, so only the owner can remember it.
+func (s *sinkTask) checkIdentity(topic kgo.FetchTopic) error {
+	sink, ok := s.Plan.Sink.Config.(connector.Positional)
+	if !ok || topic.TopicID == [16]byte{} || !sink.ReplacesByPosition(topic.Topic) ||
+		s.Owner.Pin(topic.Topic, base64.RawURLEncoding.EncodeToString(topic.TopicID[:])) {
+		return nil
+	}
+	return connector.Permanent(fmt.Errorf("topic %s was made anew, so its records would replace those that the old one had at the same offsets; "+
+		"give the connector another table or collection, or move the old data away, then reset its topics (PUT /connectors/NAME/topics/reset) and restart its tasks", topic.Topic))
 }

@@ -55,6 +55,8 @@ type Owner interface {
 	Started(paused bool)
 	// Carried says that a topic carried a record.
 	Carried(topic string)
+	// Pin remembers the first id that a topic is seen with, and reports whether id is that one.
+	Pin(topic, id string) bool
 	// Report publishes the task's health.
 	Report(health.Report)
 }

@@ -92,6 +92,12 @@ func (c *config) rules(topic string) *rules {
 	return c.common
 }
 
+// ReplacesByPosition implements [connector.Positional].
+func (c *config) ReplacesByPosition(topic string) bool {
+	rules := c.rules(topic)
+	return rules.byPosition && slices.Contains(rules.actions, "update")
+}
+
 // Check implements [connector.Checker].
 func (c *config) Check(ctx context.Context) []connector.Problem {
 	topics := c.topics

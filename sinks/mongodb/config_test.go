@@ -69,3 +69,16 @@ func TestTheConnectorsToleranceWins(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyUpsertsByKafkaMetaDataReplaceByPosition(t *testing.T) {
+	c, _ := read(keys{
+		"document.id.strategy":                      idClass + "KafkaMetaDataStrategy",
+		"topic.override.added.writemodel.strategy":  writeClass + "InsertOneDefaultStrategy",
+		"topic.override.keyed.document.id.strategy": idClass + "FullKeyStrategy",
+	})
+	for topic, want := range map[string]bool{"t": true, "added": false, "keyed": false} {
+		if c.ReplacesByPosition(topic) != want {
+			t.Errorf("topic %s: want %v", topic, want)
+		}
+	}
+}

@@ -16,6 +16,8 @@ type rules struct {
 
 	// hashOrder says that an _id may be cut from anywhere in the value.
 	hashOrder bool
+	// byPosition says that an _id is the record's place in Kafka.
+	byPosition bool
 
 	ordered    bool
 	batchSize  int
@@ -37,9 +39,9 @@ func readRules(s *connector.Settings, needsDatabase bool) *rules {
 	}
 	writes := s.Group("Writes")
 	r.build, r.actions = readStrategy(writes, ids, processors, r.series.timeField != "")
-	r.hashOrder = ids.name == partialValue
+	r.hashOrder, r.byPosition = ids.name == partialValue, ids.novelty == positional
 	if handler := readHandler(s.Group("Change data capture")); handler != nil {
-		r.build, r.actions, r.hashOrder = handler, []string{"insert", "update", "remove"}, true
+		r.build, r.actions, r.hashOrder, r.byPosition = handler, []string{"insert", "update", "remove"}, true, false
 	}
 	r.batchSize = writes.Int("max.batch.size", 0, "The most records in one bulk write; 0 sets no limit.", connector.AtLeast(0))
 	r.ordered = writes.Bool("bulk.write.ordered", true,
