@@ -140,7 +140,7 @@ func (d *describer) required(s *connector.Schema, scope string) connector.Value 
 // to use instead if it is already defined. Different types that ask for one name
 // are numbered, since Avro allows it only once.
 func (d *describer) define(o *fit.Object, form, wanted string, s *connector.Schema, scope string) (reference connector.Value, space string) {
-	wanted = d.checked(fit.FullName(wanted, d.scrubber()))
+	wanted = d.checked(fit.FullName(wanted, d.Scrub))
 	shape := *s
 	shape.Optional = false
 	if fit.Parameter(s, defaultFlag) != "" {
@@ -203,7 +203,7 @@ func (d *describer) fields(parent *connector.Schema, fields []connector.SchemaFi
 	described := make([]connector.Value, len(fields))
 	for i, f := range fields {
 		var o fit.Object
-		o.SetText("name", d.checked(fit.Identifier(f.Name, d.scrubber())))
+		o.SetText("name", d.checked(fit.Identifier(f.Name, d.Scrub)))
 		o.Set("type", d.nullable(f.Schema, scope))
 		o.SetText("doc", fit.Parameter(parent, fieldDoc+f.Name))
 		if fallback := d.defaultOf(f.Schema); !fallback.IsNull() || f.Schema.Optional {

@@ -42,13 +42,6 @@ type Options struct {
 	OptionalKeys bool
 }
 
-func (o Options) scrubber() func(string) string {
-	if o.Scrub {
-		return fit.Scrub
-	}
-	return nil
-}
-
 // Form is how a type is laid out in Avro.
 type Form uint8
 
@@ -119,7 +112,7 @@ func Parse(text string, options Options, references ...string) (*Schema, error) 
 	}
 	b := builder{options: options, named: map[string]*Type{}}
 	schema := &Schema{Root: b.build(parsed.Root(), "")}
-	schema.matcher = fit.Matcher{KeepNulls: options.KeepNulls, Scrub: options.scrubber()}
+	schema.matcher = fit.Matcher{KeepNulls: options.KeepNulls, Scrub: options.Scrub}
 	if b.err != nil {
 		return nil, b.err
 	}

@@ -43,8 +43,8 @@ type Member struct {
 type Matcher struct {
 	// KeepNulls leaves a null member null though its schema has a default.
 	KeepNulls bool
-	// Scrub, if set, turns a member's name into that of its field.
-	Scrub func(string) string
+	// Scrub also looks for a member's field under the name that [Scrub] gives it.
+	Scrub bool
 
 	scrubbed connector.Cache[string, string]
 	stack    []Member
@@ -83,13 +83,13 @@ func (m *Matcher) Pop(members []Member) {
 
 // Find is [Layout.Find] for a name that may need scrubbing.
 func (m *Matcher) Find(layout *Layout, name string, guess int) (int, bool) {
-	if at, ok := layout.Find(name, guess); ok || m.Scrub == nil {
+	if at, ok := layout.Find(name, guess); ok || !m.Scrub {
 		return at, ok
 	}
 	scrubbed, ok := m.scrubbed.Get(name)
 	if !ok {
 		name = strings.Clone(name)
-		scrubbed = m.Scrub(name)
+		scrubbed = Scrub(name)
 		m.scrubbed.Put(name, scrubbed)
 	}
 	return layout.Find(scrubbed, guess)

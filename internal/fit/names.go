@@ -23,11 +23,11 @@ func Scrub(name string) string {
 
 func isDigit(r rune) bool { return r >= '0' && r <= '9' }
 
-// Identifier returns name as Avro and Protobuf allow it. With no scrub function
+// Identifier returns name as Avro and Protobuf allow it. Unless it may scrub,
 // a name that they do not allow is an error.
-func Identifier(name string, scrub func(string) string) (string, error) {
-	if scrub != nil {
-		name = scrub(name)
+func Identifier(name string, scrub bool) (string, error) {
+	if scrub {
+		name = Scrub(name)
 	}
 	if name == "" || Scrub(name) != name {
 		return "", fmt.Errorf("the name %.100q is not allowed in this format; set the converter's scrub.invalid.names=true, or rename it", name)
@@ -42,7 +42,7 @@ func SplitName(full string) (namespace, name string) {
 }
 
 // FullName is [Identifier] for each part of a dotted name.
-func FullName(name string, scrub func(string) string) (string, error) {
+func FullName(name string, scrub bool) (string, error) {
 	parts := strings.Split(name, ".")
 	for i, part := range parts {
 		var err error

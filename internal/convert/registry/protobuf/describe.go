@@ -35,7 +35,7 @@ func Describe(s *connector.Schema, options Options) (text, name string, err erro
 		return "", "", fmt.Errorf("a Protobuf record cannot be a bare %s; put it in a struct with the HoistField transform", s.Kind)
 	}
 	d := describer{Options: options, imports: map[string]bool{}}
-	name = d.checked(fit.FullName(d.nameOf(s), d.scrubber()))
+	name = d.checked(fit.FullName(d.nameOf(s), d.Scrub))
 	pkg, short := fit.SplitName(name)
 	body := d.message(short, s.Fields, "")
 	file.WriteString(syntax)
@@ -71,7 +71,7 @@ func (d *describer) checked(name string, err error) string {
 }
 
 func (d *describer) identifier(name string) string {
-	return d.checked(fit.Identifier(name, d.scrubber()))
+	return d.checked(fit.Identifier(name, d.Scrub))
 }
 
 func (d *describer) nameOf(s *connector.Schema) string {
@@ -201,7 +201,7 @@ func (d *describer) enum(name string, s *connector.Schema, indent string) string
 			option = indent + "  option allow_alias = true;\n"
 		}
 		seen[symbol.Value] = true
-		fmt.Fprintf(&body, "%s  %s = %d;\n", indent, d.checked(fit.Identifier(symbol.Name, nil)), d.number(symbol.Value))
+		fmt.Fprintf(&body, "%s  %s = %d;\n", indent, d.checked(fit.Identifier(symbol.Name, false)), d.number(symbol.Value))
 	}
 	return fmt.Sprintf("%senum %s {\n%s%s%[1]s}\n", indent, name, option, &body)
 }

@@ -34,13 +34,6 @@ type Options struct {
 	Proto2Zeros   bool // an absent proto2 field reads as its default
 }
 
-func (o Options) scrubber() func(string) string {
-	if o.Scrub {
-		return fit.Scrub
-	}
-	return nil
-}
-
 // Schema is a parsed .proto file. It is for one goroutine at a time.
 type Schema struct {
 	options  Options
@@ -79,7 +72,7 @@ func Parse(ctx context.Context, text string, options Options, imports map[string
 	return &Schema{
 		options: options, file: files[0],
 		messages: map[protoreflect.FullName]*message{}, roots: map[protoreflect.FullName]*root{},
-		matcher: fit.Matcher{KeepNulls: options.KeepNulls, Scrub: options.scrubber()},
+		matcher: fit.Matcher{KeepNulls: options.KeepNulls, Scrub: options.Scrub},
 	}, nil
 }
 
