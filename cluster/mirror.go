@@ -3,10 +3,10 @@ package cluster
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/millrace/millrace/internal/wait"
 )
@@ -31,8 +31,9 @@ type mirror struct {
 	reports        map[string]*report // by stored name
 	reportsByShard map[leaseShard]*report
 
-	// views are those of all connectors. A reader makes them, and any change drops them.
-	views atomic.Pointer[[]ConnectorView]
+	// views has one for each connector, sorted by name. Whoever changes what a view is
+	// made from replaces it, so a reader pays nothing for changes.
+	views []*ConnectorView
 }
 
 func newMirror() *mirror {
@@ -53,17 +54,16 @@ func newMirror() *mirror {
 func (m *mirror) apply(changes Changes) ([]logLevel, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if len(changes.State)+len(changes.Status) > 0 {
-		m.views.Store(nil)
-	}
+	touched := map[string]bool{} // names of connectors
+	defer func() { m.refreshViews(maps.Keys(touched)) }()
 	before := m.settings
 	for _, e := range changes.State {
-		if err := m.applyState(e); err != nil {
+		if err := m.applyState(e, touched); err != nil {
 			return nil, err
 		}
 	}
 	for _, e := range changes.Status {
-		if err := m.applyStatus(e); errors.Is(err, ErrNewerFormat) {
+		if err := m.applyStatus(e, touched); errors.Is(err, ErrNewerFormat) {
 			return nil, err
 		}
 	}
@@ -77,15 +77,17 @@ func (m *mirror) apply(changes Changes) ([]logLevel, error) {
 	return m.settings.logLevelsSince(before), nil
 }
 
-func (m *mirror) applyState(e Entry) error {
+func (m *mirror) applyState(e Entry, touched map[string]bool) error {
 	m.entries[e.Name] = e
 	if e.Revision == 0 {
 		delete(m.entries, e.Name)
 	}
 	if name, ok := strings.CutPrefix(e.Name, connectorPrefix); ok {
+		touched[name] = true
 		return decodeInto(m.connectors, name, e)
 	}
 	if name, ok := strings.CutPrefix(e.Name, assignmentPrefix); ok {
+		touched[name] = true
 		return decodeInto(m.assignments, name, e)
 	}
 	if name, ok := strings.CutPrefix(e.Name, resourcePrefix); ok {
@@ -103,15 +105,21 @@ func (m *mirror) applyState(e Entry) error {
 
 // applyStatus treats a report that it cannot read as absent, and its owner
 // then writes it again.
-func (m *mirror) applyStatus(e Entry) error {
+func (m *mirror) applyStatus(e Entry, touched map[string]bool) error {
 	if old := m.reports[e.Name]; old != nil {
 		delete(m.reportsByShard, old.leaseShard)
 		delete(m.reports, e.Name)
+		for name := range old.Tasks {
+			touched[name] = true
+		}
 	}
 	r, err := decode[report](e)
 	if r != nil {
 		r.stored = e.Value
 		m.reports[e.Name], m.reportsByShard[r.leaseShard] = r, r
+		for name := range r.Tasks {
+			touched[name] = true
+		}
 	}
 	return err
 }
@@ -136,7 +144,7 @@ func (m *mirror) setMembers(members []Member) {
 		m.rebalances++
 	}
 	m.members = members
-	m.views.Store(nil)
+	m.refreshViews(maps.Keys(m.connectors))
 	m.changed.Notify()
 }
 

@@ -25,9 +25,13 @@ type Status struct {
 	Trace string
 }
 
-// ConnectorView is a connector and all that is known of it at one moment.
+// ConnectorView is a connector and all that is known of it at one moment. Readers
+// share it and all that it points to, so nobody may change them.
 type ConnectorView struct {
 	Connector
+	// Class is Config's connector.class. Looking it up in each of a thousand maps
+	// would take most of a list's time.
+	Class string
 	// Type is empty until the connector has been planned.
 	Type Type
 	// Planned is the config of the plan in force, which follows Config within

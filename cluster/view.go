@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 )
@@ -11,27 +12,18 @@ func (n *Node) Connector(name string) (ConnectorView, bool) {
 	m := n.mirror
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	if m.connectors[name] == nil {
-		return ConnectorView{}, false
+	if at, found := m.findView(name); found {
+		return *m.views[at], true
 	}
-	return m.viewLocked(name), true
+	return ConnectorView{}, false
 }
 
-// Connectors returns all connectors at one moment, sorted by name. It does no
-// I/O. Callers share the result, and must not change it.
-func (n *Node) Connectors() []ConnectorView {
+// Connectors returns all connectors at one moment, sorted by name. It does no I/O.
+func (n *Node) Connectors() []*ConnectorView {
 	m := n.mirror
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	if views := m.views.Load(); views != nil {
-		return *views
-	}
-	views := make([]ConnectorView, 0, len(m.connectors))
-	for _, name := range slices.Sorted(maps.Keys(m.connectors)) {
-		views = append(views, m.viewLocked(name))
-	}
-	m.views.Store(&views)
-	return views
+	return slices.Clone(m.views)
 }
 
 // Overview returns the members and their tasks. It does no I/O.
@@ -58,9 +50,29 @@ func (n *Node) Overview() Overview {
 	return o
 }
 
-func (m *mirror) viewLocked(name string) ConnectorView {
+func (m *mirror) findView(name string) (at int, found bool) {
+	return slices.BinarySearchFunc(m.views, name, func(view *ConnectorView, name string) int { return cmp.Compare(view.Name, name) })
+}
+
+// refreshViews makes the named connectors' views again. It needs the write lock.
+func (m *mirror) refreshViews(names iter.Seq[string]) {
+	for name := range names {
+		at, found := m.findView(name)
+		switch exists := m.connectors[name] != nil; {
+		case exists && found:
+			m.views[at] = m.newView(name)
+		case exists:
+			m.views = slices.Insert(m.views, at, m.newView(name))
+		case found:
+			m.views = slices.Delete(m.views, at, at+1)
+		}
+	}
+}
+
+func (m *mirror) newView(name string) *ConnectorView {
 	r := m.recordsLocked(name)
-	view := ConnectorView{Connector: r.connector.Connector, Status: r.status()}
+	view := &ConnectorView{Connector: r.connector.Connector, Class: r.connector.Config["connector.class"], Status: r.status()}
+	view.Name = name // which keeps the views in order, whatever the record says
 	if len(m.members) > 0 {
 		view.Status.Worker = m.members[0].Worker
 	}

@@ -120,6 +120,7 @@ func (s *Service) validateAndStore(ctx context.Context, act *Act, change revisio
 		if len(report.Problems) > 0 {
 			return view, plan.Invalid(report.Problems)
 		}
+		view.Class = draft.Config["connector.class"]
 		err = s.write(ctx, name, func(ctx context.Context) (err error) {
 			view.Connector, err = s.config.Node.Update(ctx, name, func(c *cluster.Connector) error {
 				again, err := s.revised(name, *c, change)

@@ -180,11 +180,11 @@ func (s *Service) ListManaged(ctx context.Context, page Page) (list []Managed, e
 	}
 	for _, view := range s.config.Node.Connectors() {
 		if len(list) < page.Limit && page.covers(ctx, view.Name) {
-			m, err := s.readManagement(ctx, view)
+			m, err := s.readManagement(ctx, *view)
 			if err != nil {
 				return nil, err
 			}
-			list = append(list, s.managed(view, m))
+			list = append(list, s.managed(*view, m))
 		}
 	}
 	return list, nil
@@ -204,7 +204,7 @@ func (s *Service) managed(view cluster.ConnectorView, m management) Managed {
 // KafkaLink returns how a connector with this config reaches Kafka. It connects to nothing.
 func (s *Service) KafkaLink(config map[string]string) KafkaLink {
 	role := kafka.Consumer
-	if s.typeOf(cluster.ConnectorView{Connector: cluster.Connector{Config: config}}) == string(cluster.Source) {
+	if s.typeOf(cluster.ConnectorView{Class: config["connector.class"]}) == string(cluster.Source) {
 		role = kafka.Producer
 	}
 	client := s.config.Clients.Override(connector.NewSettings(config, connector.Files{}), role)

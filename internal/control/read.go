@@ -95,7 +95,7 @@ func (s *Service) List(ctx context.Context, expand Expand) ([]Summary, error) {
 	summaries := make([]Summary, 0, len(views))
 	for _, view := range views {
 		if caller.May(access.Viewer, view.Name) {
-			summaries = append(summaries, s.summary(ctx, view, expand))
+			summaries = append(summaries, s.summary(ctx, *view, expand))
 		}
 	}
 	return summaries, nil
@@ -111,7 +111,7 @@ func (s *Service) Describe(ctx context.Context, name string, expand Expand) (Sum
 }
 
 func (s *Service) summary(ctx context.Context, view cluster.ConnectorView, expand Expand) Summary {
-	summary := Summary{Name: view.Name, Class: view.Config["connector.class"]}
+	summary := Summary{Name: view.Name, Class: view.Class}
 	if expand.Status {
 		summary.Status = new(s.status(view))
 	}
@@ -128,7 +128,7 @@ func (s *Service) summary(ctx context.Context, view cluster.ConnectorView, expan
 
 // typeOf goes by the config, which is known before the leader has planned it.
 func (s *Service) typeOf(view cluster.ConnectorView) string {
-	if entry, err := s.config.Builder.FindConnector(view.Config["connector.class"]); err == nil {
+	if entry, err := s.config.Builder.FindConnector(view.Class); err == nil {
 		return string(entry.Type)
 	}
 	if view.Type == "" {

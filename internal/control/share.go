@@ -52,8 +52,8 @@ func (s *Service) Share(ctx context.Context) Share {
 		if !caller.May(access.Viewer, view.Name) || !share.Node.Leader && share.Node.Tasks[view.Name] == nil {
 			continue
 		}
-		c := ConnectorShare{Name: view.Name, Type: string(view.Type), Tasks: taskShares(view, share.Node)}
-		if entry, err := s.config.Builder.FindConnector(view.Config["connector.class"]); err == nil {
+		c := ConnectorShare{Name: view.Name, Type: string(view.Type), Tasks: taskShares(*view, share.Node)}
+		if entry, err := s.config.Builder.FindConnector(view.Class); err == nil {
 			c.Class, c.Type = entry.Class, string(entry.Type)
 		}
 		if share.Node.Leader {
@@ -61,7 +61,7 @@ func (s *Service) Share(ctx context.Context) Share {
 		}
 		switch {
 		case c.Type != string(cluster.Sink):
-		case whollyRunning(view):
+		case whollyRunning(*view):
 			c.Lag = lagOf(c.Tasks)
 		case share.Node.Leader:
 			resting, c.LagUnknown = append(resting, view.Connector), true
