@@ -8,12 +8,19 @@ import (
 )
 
 // total sums over nodes the samples that start with a name and its first labels.
+// It also refuses a series that a node gives twice, as Prometheus would.
 func total(series string, nodes ...*node) (sum float64, found bool) {
 	for _, n := range nodes {
+		seen := map[string]bool{}
 		for line := range strings.Lines(n.expect(http.StatusOK, "GET /metrics", "").body) {
+			name := line[:strings.LastIndexByte(line, ' ')]
+			if seen[name] {
+				n.Errorf("%s is there twice", name)
+			}
+			seen[name] = true
 			if strings.HasPrefix(line, series) {
 				var value float64
-				_, err := fmt.Sscan(line[strings.LastIndexByte(line, ' '):], &value)
+				_, err := fmt.Sscan(line[len(name):], &value)
 				must(n, err)
 				sum, found = sum+value, true
 			}

@@ -5,13 +5,13 @@ import (
 )
 
 // node adds the series that name no connector.
-func (out series) node(share control.Share, about control.About, ready bool) {
+func (out *series) node(share control.Share, about control.About, ready bool) {
 	node := share.Node
 	connectors, tasks := oneIf(node.Leader)*float64(len(share.Connectors)), 0.0
 	for _, own := range node.Tasks {
 		tasks += float64(len(own))
 	}
-	out.gauge("millrace_build_info", "1, with the node's version.", "version", "commit")(1, about.Version, about.Commit)
+	out.gauge("millrace_build_info", "1, with the node's version.")(1, newLabel("commit", about.Commit), newLabel("version", about.Version))
 	out.gauge("millrace_node_ready", "1 if the node holds a lease and follows the store.")(oneIf(ready))
 	out.gauge("millrace_node_leader", "1 on the node that places tasks.")(oneIf(node.Leader))
 	out.gauge("millrace_cluster_members", "Members of the cluster, as this node sees it.")(float64(node.Members))
