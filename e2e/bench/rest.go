@@ -39,6 +39,15 @@ func measureREST(t stack.T, b *bench) {
 		}
 		results.add(restRow(c, medians)...)
 	}
+	afterChange := make([]series, len(sides))
+	for range b.repeats {
+		for i, s := range sides {
+			afterChange[i] = append(afterChange[i], s.timeListAfterChanges())
+		}
+	}
+	row := restRow(listCall, afterChange)
+	row[0] = fmt.Sprint(row[0], ", each after a pause or resume")
+	results.add(row...)
 	t.Logf("the reads are timed")
 	// Each cycle takes a new connector through its life.
 	timings := map[restCall][]series{}
@@ -76,9 +85,15 @@ type restCall struct {
 	then string
 }
 
+var (
+	listCall   = restCall{line: "GET /connectors?expand=status"}
+	pauseCall  = restCall{line: "PUT /connectors/NAME/pause", then: "PAUSED"}
+	resumeCall = restCall{line: "PUT /connectors/NAME/resume", then: "RUNNING"}
+)
+
 func restReads() []restCall {
 	return []restCall{
-		{line: "GET /connectors?expand=status"},
+		listCall,
 		{line: "GET /connectors?expand=status&expand=info"},
 		{line: "GET /connectors"},
 		{line: "GET /connectors?expand=health", ours: true},
@@ -112,8 +127,8 @@ func restChanges() []restCall {
 		{line: "POST /connectors/NAME/restart?includeTasks=true", then: "RUNNING"},
 		{line: "POST /connectors/NAME/tasks/0/restart", then: "RUNNING"},
 		{line: "PUT /connectors/NAME/topics/reset"},
-		{line: "PUT /connectors/NAME/pause", then: "PAUSED"},
-		{line: "PUT /connectors/NAME/resume", then: "RUNNING"},
+		pauseCall,
+		resumeCall,
 		{line: "PUT /connectors/NAME/stop", then: "STOPPED"},
 		{line: "PATCH /connectors/NAME/offsets", body: `{"offsets":[{"partition":{"kafka_topic":"TOPIC","kafka_partition":0},"offset":{"kafka_offset":0}}]}`},
 		{line: "DELETE /connectors/NAME/offsets"},
@@ -205,6 +220,21 @@ func (s *restSide) timeRead(c restCall) float64 {
 		took, err := s.send(c, s.sinks[len(calls)%len(s.sinks)])
 		stack.Check(s.t, err)
 		calls = append(calls, took)
+	}
+	return calls.median()
+}
+
+// timeListAfterChanges returns the median of ten lists with status, each the first
+// since a connector was paused or resumed.
+func (s *restSide) timeListAfterChanges() float64 {
+	var calls series
+	for _, name := range s.sinks[:min(5, len(s.sinks))] {
+		for _, change := range []restCall{pauseCall, resumeCall} {
+			s.timeChange(change, name)
+			took, err := s.send(listCall, "")
+			stack.Check(s.t, err)
+			calls = append(calls, took)
+		}
 	}
 	return calls.median()
 }
