@@ -113,22 +113,29 @@ func TestTheNamespacesOfTheseTestsRefuseALooserPod(t *testing.T) {
 	})
 }
 
+func TestNullStandsForAnEmptyMapOrList(t *testing.T) {
+	t.Parallel()
+	const nulls = "{config: null, podLabels: null, connectors: null, kafka: {client: null}, auth: {credentials: null}}"
+	stack.Output(t, newRelease(t).helm([]string{anyKafka, nulls}, "template", name, chart))
+}
+
 func TestMistakesInValuesAreRefusedByName(t *testing.T) {
 	t.Parallel()
 	r := newRelease(t)
 	stack.Output(t, r.helm([]string{anyKafka}, "lint", "--strict", chart))
 	for values, want := range map[string]string{
-		"kafka: {bootstrapServers: ''}":                             "set kafka.bootstrapServers",
-		"kafka: {bootstrapServers: kafka}":                          "/kafka/bootstrapServers",
-		"replicaCount: 2":                                           "replicaCount",
-		"replicas: many":                                            "/replicas",
-		"store: zookeeper":                                          "/store",
-		"store: etcd":                                               "etcd.endpoints",
-		"kafka: {tls: {caSecret: ca}}":                              "kafka.tls.enabled",
-		"kafka: {sasl: {mechanism: PLAIN}}":                         "kafka.sasl.secret",
-		"config: {value: {converter: x}}":                           "/config/value",
-		"config: {a: 9007199254740993}":                             "a in config has over 15 digits",
-		"connectors: {a: {config: {connector.class: X, b: 1e30}}}":  "put the number in quotes",
+		"kafka: {bootstrapServers: ''}":     "set kafka.bootstrapServers",
+		"kafka: {bootstrapServers: kafka}":  "/kafka/bootstrapServers",
+		"auth: null":                        "missing property 'auth'",
+		"replicaCount: 2":                   "replicaCount",
+		"replicas: many":                    "/replicas",
+		"store: zookeeper":                  "/store",
+		"store: etcd":                       "etcd.endpoints",
+		"kafka: {tls: {caSecret: ca}}":      "kafka.tls.enabled",
+		"kafka: {sasl: {mechanism: PLAIN}}": "kafka.sasl.secret",
+		"config: {value: {converter: x}}":   "/config/value",
+		"config: {a: 9007199254740993}":     "a in config has over 15 digits",
+		"connectors: {a: {config: {connector.class: X, b: 1e30}}}": "put the number in quotes",
 		"config: {group.id: x}":                                     "use groupId",
 		"config: {ssl.key.password: x}":                             "ssl.key.password holds a secret",
 		`config: {sasl.jaas.config: 'M password="x";'}`:             "sasl.jaas.config holds a secret",

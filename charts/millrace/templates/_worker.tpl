@@ -38,7 +38,7 @@ these settings: it has no allowed paths, so no connector can read the node's own
 {{- $_ := set $client "sasl.jaas.config" "${node:/etc/millrace/node:kafka.jaas}" }}
 {{- end }}
 {{- $_ := set $client "security.protocol" $protocol }}
-{{- $client = mergeOverwrite $client .client }}
+{{- $client = mergeOverwrite $client (.client | default dict) }}
 {{- end }}
 {{- range $key, $value := $client }}
 {{- range list "" "consumer." "producer." }}
@@ -60,7 +60,7 @@ these settings: it has no allowed paths, so no connector can read the node's own
 {{- range $key, $value := .Values.config }}
 {{- $_ := set $settings $key $value }}
 {{- end }}
-{{- $_ := set $settings "config.providers" (list "node" "dir" (get .Values.config "config.providers") | compact | join ",") }}
+{{- $_ := set $settings "config.providers" (list "node" "dir" (get (.Values.config | default dict) "config.providers") | compact | join ",") }}
 {{- dict "settings" $settings "files" $files | toYaml }}
 {{- end }}
 

@@ -13,5 +13,5 @@ data:
   {{- $lines = sha256sum $secret | printf $login | append $lines }}
   {{ $key }}: {{ b64enc $secret }}
   {{- end }}
-  credentials: {{ concat $lines .Values.auth.credentials | join "\n" | b64enc }}
+  credentials: {{ concat $lines (.Values.auth.credentials | default list) | join "\n" | b64enc }}
 {{- end }}

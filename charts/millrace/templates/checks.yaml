@@ -33,7 +33,7 @@
 {{- fail "keda reads lag from Prometheus: set serviceMonitor.enabled, or keda.query if you scrape the nodes yourself" }}
 {{- end }}
 {{- range $key, $value := dict "bootstrap.servers" "kafka.bootstrapServers" "group.id" "groupId" "millrace.store" "store" "listeners" "tls.secret or service.port" "millrace.auth.file" "auth" "security.protocol" "kafka.tls and kafka.sasl" }}
-{{- if hasKey $.Values.config $key }}
+{{- if hasKey ($.Values.config | default dict) $key }}
 {{- fail (printf "the chart sets %s: remove it from config, and use %s" $key $value) }}
 {{- end }}
 {{- end }}

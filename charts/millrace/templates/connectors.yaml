@@ -34,7 +34,7 @@ spec:
   template:
     metadata:
       labels:
-        {{- merge (include "millrace.applier" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+        {{- merge (include "millrace.applier" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
       {{- with .Values.podAnnotations }}
       annotations: {{ toJson . }}
       {{- end }}

@@ -1,5 +1,5 @@
 {{- $worker := include "millrace.worker" . | fromYaml }}
-{{- $stopMillis := get .Values.config "task.shutdown.graceful.timeout.ms" | default 20000 | int64 }}
+{{- $stopMillis := get (.Values.config | default dict) "task.shutdown.graceful.timeout.ms" | default 20000 | int64 }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -23,7 +23,7 @@ spec:
   template:
     metadata:
       labels:
-        {{- merge (include "millrace.nodes" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+        {{- merge (include "millrace.nodes" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
       annotations:
         {{- with .Values.podAnnotations }}
         {{- toYaml . | nindent 8 }}
