@@ -229,12 +229,10 @@ func TestARecreatedTopicFailsOnlyASinkThatKeysByPosition(t *testing.T) {
 		n.expect(204, "PUT /connectors/"+name+"/stop", "")
 		n.await("/connectors/"+name+"/status", `"tasks":[]`)
 	}
-	client, err := kgo.NewClient(kgo.SeedBrokers(n.broker.ListenAddrs()...))
+	admin := n.admin(t)
+	_, err := admin.DeleteTopic(t.Context(), "t")
 	must(t, err)
-	defer client.Close()
-	_, err = kadm.NewClient(client).DeleteTopic(t.Context(), "t")
-	must(t, err)
-	_, err = kadm.NewClient(client).CreateTopic(t.Context(), 1, 1, nil, "t")
+	_, err = admin.CreateTopic(t.Context(), 1, 1, nil, "t")
 	must(t, err)
 	n.produce(t, "new", "newer")
 	n.expect(202, "PUT /connectors/a/resume", "")
@@ -245,6 +243,35 @@ func TestARecreatedTopicFailsOnlyASinkThatKeysByPosition(t *testing.T) {
 	n.expect(202, "PUT /connectors/a/topics/reset", "")
 	n.expect(204, "POST /connectors/a/tasks/0/restart", "")
 	n.await("/connectors/a/offsets", `"kafka_offset":2`)
+}
+
+func TestRecordsThatKafkaDeletedUnreadAreReported(t *testing.T) {
+	n := startNode(t, nil)
+	deleteBefore := func(offset int64) {
+		_, err := n.admin(t).DeleteRecords(t.Context(), kadm.Offsets{"t": {0: {Topic: "t", At: offset}}})
+		must(t, err)
+	}
+	n.produce(t, "0", "1")
+	deleteBefore(1) // a new sink has missed nothing
+	for name, reset := range map[string]string{"a": "earliest", "b": "none"} {
+		n.expect(201, "POST /connectors", `{"name":"`+name+`","initial_state":"STOPPED","config":`+sink(`"consumer.override.auto.offset.reset":"`+reset+`"`)+`}`)
+	}
+	n.expect(200, "PATCH /connectors/b/offsets", `{"offsets":[{"partition":{"kafka_topic":"t","kafka_partition":0},"offset":{"kafka_offset":0}},`+
+		`{"partition":{"kafka_topic":"t","kafka_partition":1},"offset":{"kafka_offset":0}}]}`)
+	n.expect(202, "PUT /connectors/b/resume", "")
+	n.await("/connectors/b/status", "FAILED", "OFFSET_OUT_OF_RANGE")
+
+	n.expect(202, "PUT /connectors/a/resume", "")
+	n.await("/connectors/a/offsets", `"kafka_offset":2`)
+	n.expect(204, "PUT /connectors/a/stop", "")
+	n.await("/connectors/a/status", `"tasks":[]`)
+	n.produce(t, "2", "3", "4")
+	deleteBefore(4)
+	n.expect(202, "PUT /connectors/a/resume", "")
+	n.await("/connectors/a/offsets", `"kafka_offset":5`)
+	if log := n.logged(); strings.Count(log, "Kafka deleted records") != 1 || !strings.Contains(log, "from=2 to=4") {
+		t.Errorf("the log is %s", log)
+	}
 }
 
 func TestASourceThatBecomesASinkStartsAllItsTasks(t *testing.T) {

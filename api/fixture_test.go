@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -84,6 +85,13 @@ func (w *world) produce(t testing.TB, values ...string) {
 	for _, value := range values {
 		must(t, client.ProduceSync(t.Context(), &kgo.Record{Topic: "t", Value: []byte(value)}).FirstErr())
 	}
+}
+
+func (w *world) admin(t testing.TB) *kadm.Client {
+	client, err := kadm.NewOptClient(kgo.SeedBrokers(w.broker.ListenAddrs()...))
+	must(t, err)
+	t.Cleanup(client.Close)
+	return client
 }
 
 // probeSink misbehaves as its mode says, and is careless with its secrets.

@@ -25,6 +25,7 @@ type claim struct {
 	written   mark  // every record before it is finished
 	committed int64 // what Kafka has for written.offset
 	end       int64 // the high watermark when last seen
+	unfetched int64 // the offset after the last fetch
 }
 
 // mark is an offset to resume from, with the leader epoch of the record before
@@ -111,6 +112,16 @@ func (l *ledger) fetched(partition kafka.TopicPartition, topicID [16]byte, first
 		c.written.offset, c.committed = first, first
 	}
 	return c
+}
+
+// expired notes a fetch that ends before next, and returns how many offsets it has
+// passed over because the partition now begins at start.
+func (l *ledger) expired(c *claim, start, next int64) int64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	expected := max(c.unfetched, c.written.offset)
+	c.unfetched = next
+	return max(0, start-expected)
 }
 
 // advance notes that every record before next is finished.

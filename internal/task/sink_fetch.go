@@ -79,6 +79,7 @@ func (s *sinkTask) poll() (runs []fetchedRun, err error) {
 				if claim := s.ledger.fetched(partition, topic.TopicID, p.Records[0].Offset, p.HighWatermark); claim != nil {
 					runs = append(runs, fetchedRun{claim, p.Records, p.HighWatermark})
 					s.Owner.Carried(topic.Topic)
+					s.reportExpired(claim, p)
 					if p.Records[len(p.Records)-1].Offset >= claim.last {
 						s.client.PauseFetchPartitions(map[string][]int32{topic.Topic: {p.Partition}})
 					}
@@ -88,6 +89,16 @@ func (s *sinkTask) poll() (runs []fetchedRun, err error) {
 	}
 	s.fetched.Ring()
 	return runs, nil
+}
+
+// reportExpired tells of records that Kafka deleted unread, which the client passes over
+// in silence. To fail would bring none back, and let more expire.
+func (s *sinkTask) reportExpired(c *claim, p kgo.FetchPartition) {
+	start := min(p.LogStartOffset, p.Records[0].Offset)
+	if lost := s.ledger.expired(c, start, p.Records[len(p.Records)-1].Offset+1); lost > 0 {
+		s.Task.Log.Error("Kafka deleted records before the sink read them; raise the topic's retention, or set consumer.override.auto.offset.reset=none to fail here",
+			"topic", c.Topic, "partition", c.Partition, "from", start-lost, "to", start)
+	}
 }
 
 // checkFetch returns the errors that the client will not get over by itself.
