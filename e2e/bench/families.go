@@ -20,7 +20,8 @@ func families() []family {
 		{"mysql-sink", "MySQL sink", 30_000, sqlSinkOn((*bench).mysql)},
 		{"opensearch-sink", "OpenSearch sink", 15_000, searchSinkOn},
 		{"file-source", "File source", 300_000, fileSourceOn},
-		{"mongodb-source", "MongoDB copy", 70_000, mongoSourceOn},
+		{"mongodb-source", "MongoDB copy", 70_000, mongoSourceOn("mongodb-copy", fillWith)},
+		{"mongodb-stream", "MongoDB change stream", 50_000, mongoSourceOn("mongodb-stream", fillOplogWith)},
 		{"postgresql-source", "PostgreSQL source", 70_000, sqlSourceOn}, // Java holds the whole result in its heap.
 	}
 }
@@ -105,14 +106,16 @@ func searchSinkOn(in input) (pipeline, bool) {
 	return p, in.shape.Flat() // An index takes 20 levels.
 }
 
-func mongoSourceOn(in input) (pipeline, bool) {
-	p := named("mongodb-copy")
-	p.fill = func(t stack.T, b *bench, n int) stack.Props {
-		return fillWith(t, b, n, func(i int) (document bson.Raw) {
-			text := strings.Replace(string(in.shape.JSON(i)), `"id"`, `"_id"`, 1)
-			stack.Check(t, bson.UnmarshalExtJSON([]byte(text), false, &document))
-			return document
-		})
+func mongoSourceOn(name string, fill func(stack.T, *bench, int, func(int) bson.Raw) stack.Props) func(input) (pipeline, bool) {
+	return func(in input) (pipeline, bool) {
+		p := named(name)
+		p.fill = func(t stack.T, b *bench, n int) stack.Props {
+			return fill(t, b, n, func(i int) (document bson.Raw) {
+				text := strings.Replace(string(in.shape.JSON(i)), `"id"`, `"_id"`, 1)
+				stack.Check(t, bson.UnmarshalExtJSON([]byte(text), false, &document))
+				return document
+			})
+		}
+		return p, in.suitsSource()
 	}
-	return p, in.suitsSource()
 }

@@ -118,11 +118,15 @@ func fillWith(t stack.T, b *bench, n int, document func(int) bson.Raw) stack.Pro
 	return stack.Props{"connection.uri": b.mongo().URI, "database": c.Database().Name(), "collection": c.Name()}
 }
 
-// fillOplog has the source start at a time before the documents were inserted.
 func fillOplog(t stack.T, b *bench, n int) stack.Props {
+	return fillOplogWith(t, b, n, func(i int) bson.Raw { return orderDocument(t, i) })
+}
+
+// fillOplogWith has the source start at a time before the documents were inserted.
+func fillOplogWith(t stack.T, b *bench, n int, document func(int) bson.Raw) stack.Props {
 	b.mongo()
 	start := stack.Props{"startup.mode": "timestamp", "startup.mode.timestamp.start.at.operation.time": fmt.Sprint(time.Now().Unix())}
-	return stack.Merge(fillCollection(t, b, n), start)
+	return stack.Merge(fillWith(t, b, n, document), start)
 }
 
 func mappedTopic(t stack.T, b *bench) destination {

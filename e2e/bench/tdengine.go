@@ -39,7 +39,7 @@ func measureTDengine(t stack.T, b *bench) {
 	if !m.server.Real {
 		title = "A FAKE TDengine, points a second"
 	}
-	rate := newTable(title, "Java", "Java's settings", "Millrace", "Ratio", "Ceiling", "Share of ceiling")
+	rate := newTable(title, "Java", "Java's settings", "Millrace", "Ratio", "Ceiling", "Share of ceiling", splitHeading)
 	cpu := newTable("Points per worker CPU second", "Java", "Millrace", "Ratio", "Millrace's peak memory")
 	var java []trial
 	for _, count := range []int32{1, 3, 5, 10} {
@@ -69,11 +69,11 @@ func measureTDengine(t stack.T, b *bench) {
 		})
 		share := fmt.Sprintf("%.0f%%", 100*millrace.rate.median()/ceiling.median())
 		if java == nil {
-			rate.add(j.title, "", "", millrace.rate, "", ceiling, share)
+			rate.add(j.title, "", "", millrace.rate, "", ceiling, share, millrace.cores)
 			cpu.add(j.title, "", millrace.perCPU, "", memory)
 			continue
 		}
-		rate.add(j.title, peer.rate, peer.settings, millrace.rate, times(millrace.rate.median(), peer.rate.median()), ceiling, share)
+		rate.add(j.title, peer.rate, peer.settings, millrace.rate, times(millrace.rate.median(), peer.rate.median()), ceiling, share, millrace.cores)
 		cpu.add(j.title, peer.perCPU, millrace.perCPU, times(millrace.perCPU.median(), peer.perCPU.median()), memory)
 	}
 	fmt.Print(rate, cpu)
