@@ -30,6 +30,11 @@ func (c *Clients) Producer(values map[string]string, clientID string) (ProducerC
 	return config, err
 }
 
+// requestHeadroom is what a request may hold beside the largest batch. The client
+// keeps its buffers, so requests with a full batch for each partition would cost
+// tens of megabytes, and are no faster than several in flight.
+const requestHeadroom = 64 << 10
+
 func readProducer(s *connector.Settings) ProducerConfig {
 	rare := connector.Rare()
 	largest := min(s.Int("max.request.size", 1<<20, "The largest batch, and so the largest record, in bytes.", connector.AtLeast(512)), 1<<29)
@@ -46,7 +51,7 @@ func readProducer(s *connector.Settings) ProducerConfig {
 		kgo.ProducerLinger(linger),
 		kgo.ProducerBatchCompression(compression),
 		kgo.ProducerBatchMaxBytes(int32(largest)),
-		kgo.BrokerMaxWriteBytes(int32(max(2*largest, 100<<20))),
+		kgo.BrokerMaxWriteBytes(int32(max(largest, 1<<20)+requestHeadroom)),
 		kgo.MaxBufferedBytes(max(int(buffer), largest)),
 		kgo.MaxBufferedRecords(math.MaxInt32), // bytes are the bound
 	)

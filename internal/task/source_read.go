@@ -111,7 +111,7 @@ func (s *sourceTask) encode(batch *sourceBatch) error {
 			if out.Timestamp.IsZero() {
 				out.Timestamp = batch.readAt
 			}
-			batch.records = append(batch.records, *out)
+			batch.records = batch.records[:len(batch.records)+1]
 			continue
 		}
 		if bad, ok := asBadRecord(err); ok {
