@@ -8,7 +8,8 @@ import (
 	"io"
 	"log/slog"
 	"slices"
-	"unicode/utf8"
+
+	"github.com/segmentio/asm/utf8"
 
 	"github.com/millrace/millrace/connector"
 )
