@@ -73,6 +73,7 @@ type Offsets interface {
 // SourceBatch collects the records of one call to [Source.Read]. Their memory
 // must stay as it is until Kafka has them, which is after Read has returned:
 // take it from Arena, or from the heap, never from a buffer that is reused.
+// The arena comes empty, so a source may exchange it for one that it has filled.
 type SourceBatch struct {
 	Records []Record
 	Arena   *Arena

@@ -42,14 +42,13 @@ type reader struct {
 	*scan
 	cursor sqldb.Cursor
 	page   *page
-	rows   int // in the page
 	// last is the position of the latest row. Others may share it, so only complete,
 	// the position before, is safe to resume from.
 	last, complete position
 }
 
 func (r *reader) readAll(ctx context.Context) (err error) {
-	const pageBytes = 256 << 10
+	const pageBytes = 512 << 10
 	columns := r.cursor.Columns()
 	if r.byTime {
 		columns[len(columns)-1].Kind = connector.KindTimestamp
@@ -72,7 +71,7 @@ func (r *reader) readAll(ctx context.Context) (err error) {
 		if !at.equal(r.last) {
 			r.complete, r.last = r.last, at
 		}
-		if r.page != nil && (r.rows == r.pageRows || r.page.arena.Size() >= pageBytes) {
+		if r.page != nil && (len(r.page.rows)+len(r.page.unfit) == r.pageRows || r.page.arena.Size() >= pageBytes) {
 			r.flush(r.complete)
 		}
 		if r.page == nil {
@@ -111,24 +110,23 @@ func (r *reader) position(id int, fitter sqldb.Fitter) (at position, err error) 
 }
 
 func (r *reader) addRow() error {
-	page, start := r.page, len(r.page.values)
+	page, fields := r.page, r.page.arena.Fields(len(r.schema.Fields))
 	fitter := sqldb.Fitter{Arena: &page.arena, Zone: r.endpoint.Zone}
-	r.rows++
 	for i, field := range r.schema.Fields {
 		cell, err := r.cursor.Cell(i, fitter)
 		if err == nil {
 			cell.Value, err = r.value(cell, field.Schema, &page.arena)
 		}
 		if err != nil {
-			page.values = page.values[:start]
 			if connector.IsPermanent(err) {
 				return err
 			}
 			page.unfit = append(page.unfit, fmt.Errorf("%s, column %s, at the offset %v: %w", r.scan, field.Name, r.last.offset(), err))
 			return nil
 		}
-		page.values = append(page.values, cell.Value)
+		fields[i] = connector.Field{Name: field.Name, Value: cell.Value}
 	}
+	page.rows = append(page.rows, connector.Struct(fields))
 	return nil
 }
 
@@ -138,5 +136,5 @@ func (r *reader) flush(at position) {
 		r.at, r.page.position = at, connector.Position{Partition: r.partition, Offset: at.offset()}
 	}
 	r.full <- r.page
-	r.page, r.rows = nil, 0
+	r.page = nil
 }

@@ -27,7 +27,7 @@ type handover struct {
 type page struct {
 	topic    string
 	schema   *connector.Schema
-	values   []connector.Value // row after row
+	rows     []connector.Value
 	arena    connector.Arena
 	unfit    []error
 	position connector.Position // zero if it has not moved
@@ -35,7 +35,7 @@ type page struct {
 }
 
 func (c *config) Open(_ context.Context, task connector.Task, offsets connector.Offsets) (connector.Source, error) {
-	const pages = 2 // one fills while the other is copied
+	const pages = 2 // one fills while the other waits for Read
 	s := &source{handover: handover{make(chan *page, pages), make(chan *page, pages), make(chan error)}, stopped: make(chan struct{})}
 	for range pages {
 		s.empty <- &page{}
@@ -64,7 +64,7 @@ func (s *source) Close() error {
 func (s *source) Read(ctx context.Context, batch *connector.SourceBatch) error {
 	select {
 	case p := <-s.full:
-		p.copyTo(batch)
+		p.moveTo(batch)
 		p.reset()
 		s.empty <- p
 	case err := <-s.failures:
@@ -77,41 +77,17 @@ func (s *source) Read(ctx context.Context, batch *connector.SourceBatch) error {
 
 func (p *page) reset() {
 	p.arena.Reset()
-	*p = page{values: p.values[:0], arena: p.arena}
+	*p = page{rows: p.rows[:0], arena: p.arena}
 }
 
-func (p *page) copyTo(batch *connector.SourceBatch) {
-	for values := p.values; len(values) > 0; values = values[len(p.schema.Fields):] {
-		fields := batch.Arena.Fields(len(p.schema.Fields))
-		for i := range fields {
-			fields[i] = connector.Field{Name: p.schema.Fields[i].Name, Value: copyValue(values[i], batch.Arena)}
-		}
-		batch.Add(p.topic).Value = connector.Data{Value: connector.Struct(fields), Schema: p.schema}
+// moveTo gives the batch the rows with their arena, and takes its empty one.
+func (p *page) moveTo(batch *connector.SourceBatch) {
+	*batch.Arena, p.arena = p.arena, *batch.Arena
+	for _, row := range p.rows {
+		batch.Add(p.topic).Value = connector.Data{Value: row, Schema: p.schema}
 	}
 	batch.Unfit, batch.EventTime = append(batch.Unfit, p.unfit...), p.oldest
 	if p.position.Offset != nil {
 		batch.Advance(p.position.Partition, p.position.Offset)
 	}
-}
-
-func copyValue(v connector.Value, arena *connector.Arena) connector.Value {
-	switch v.Kind() {
-	case connector.KindString:
-		return connector.Text(copyBytes(v, arena))
-	case connector.KindBytes:
-		return connector.Bytes(copyBytes(v, arena))
-	case connector.KindDecimal:
-		return connector.Decimal(copyBytes(v, arena), v.Scale())
-	case connector.KindArray:
-		items := arena.Values(len(v.Items()))
-		for i, item := range v.Items() {
-			items[i] = copyValue(item, arena)
-		}
-		return connector.Array(items)
-	}
-	return v
-}
-
-func copyBytes(v connector.Value, arena *connector.Arena) []byte {
-	return append(arena.Bytes(len(v.Bytes()))[:0], v.Bytes()...)
 }
