@@ -31,7 +31,8 @@ func (c Connection) Open(log *slog.Logger) (*Client, error) {
 		return nil, err
 	}
 	log.Info("reaching TDengine through taosAdapter", "url", c.adapter.String())
-	return &Client{c, &http.Transport{TLSClientConfig: secure, IdleConnTimeout: time.Minute, DisableCompression: true}}, nil
+	const atOnce = 4 // a sink's two writers send two halves each
+	return &Client{c, &http.Transport{TLSClientConfig: secure, IdleConnTimeout: time.Minute, MaxIdleConnsPerHost: atOnce, DisableCompression: true}}, nil
 }
 
 // Close frees the client's connections.
