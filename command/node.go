@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/url"
 	"os"
-	"runtime"
 	"strconv"
 
 	"golang.org/x/sync/errgroup"
@@ -23,7 +22,7 @@ import (
 // run serves until ctx ends and the node's tasks are handed over. It calls
 // started, with the API's URL, once the connector files are applied.
 func (n *node) run(ctx context.Context, started func(url string)) error {
-	defer runtime.KeepAlive(heapFloor())
+	paceCollector(ctx)
 	server, err := api.Listen(n.api, n.levels.Logger("api"))
 	if err != nil {
 		return err

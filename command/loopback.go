@@ -3,20 +3,7 @@ package command
 import (
 	"fmt"
 	"net"
-	"os"
-	"runtime/debug"
 )
-
-// heapFloor returns memory to keep in reach and never touch, so that it is never
-// resident. The collector runs when the heap has doubled, which for a small node
-// would be every few batches; this spaces the runs out at a fixed price, whereas
-// a high GOGC would multiply a large node's memory too.
-func heapFloor() []byte {
-	if os.Getenv("GOGC") != "" || debug.SetMemoryLimit(-1) < 128<<20 { // The floor counts towards GOMEMLIMIT.
-		return nil
-	}
-	return make([]byte, 10<<20)
-}
 
 // listenOnLoopback is for services that have no authentication.
 func listenOnLoopback(flag, address string) (net.Listener, error) {

@@ -1,0 +1,17 @@
+package command
+
+import "testing"
+
+func TestGarbageGrowsWithWhatACollectionScansAndNotWithRecordsBytes(t *testing.T) {
+	const mib = 1 << 20
+	for name, c := range map[string]struct{ held, scanned, garbage uint64 }{
+		"an idle node":            {4, 4, 16},
+		"large records in flight": {32, 4, 16},
+		"many tasks":              {200, 188, 200},
+		"almost nothing to scan":  {400, 4, 100},
+	} {
+		if got := c.held * uint64(garbagePercent(c.held*mib, c.scanned*mib)) / 100; got != c.garbage {
+			t.Errorf("%s: %d MiB of garbage, want %d", name, got, c.garbage)
+		}
+	}
+}
