@@ -55,7 +55,7 @@ func (s *sink) Write(ctx context.Context, batch *connector.Batch) error {
 	b.sink, b.batch = s, batch
 	// The records before one that stops the encoding are still to be sent.
 	stopped := b.encode(ctx)
-	err := cmp.Or(b.send(ctx, b.operations), stopped)
+	err := cmp.Or(b.sendLatest(ctx, b.operations), stopped)
 	if b.reset() {
 		s.bulks.Put(b)
 	}
