@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"time"
+	"unsafe"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -120,8 +121,8 @@ func (s *sinkTask) checkFetch(topic string, p kgo.FetchPartition) error {
 	}
 }
 
-// dispatch decodes one fetch into batches and hands them over. Only on a long
-// stride, and with a backlog, is the last one kept for the next fetch to fill.
+// dispatch decodes one fetch into batches and hands them over. With one lane
+// and a backlog, the last one is kept for the next fetch to fill.
 func (s *sinkTask) dispatch(runs []fetchedRun, limit int) error {
 	var (
 		refused error
@@ -149,7 +150,7 @@ func (s *sinkTask) dispatch(runs []fetchedRun, limit int) error {
 			}
 		}
 	}
-	if backlog && refused == nil && s.stride.isLong() {
+	if backlog && refused == nil && len(s.lanes) == 1 {
 		return nil
 	}
 	for _, lane := range s.lanes {
@@ -168,7 +169,8 @@ func (s *sinkTask) laneOf(c *claim) *lane {
 // full also counts the decoded values, which can take many times the room of
 // their bytes.
 func (s *sinkTask) full(batch *sinkBatch, batchBytes int) bool {
-	return len(batch.items) >= s.limits.Records || batch.bytes >= batchBytes || batch.arena.Size() >= 2*batchBytes
+	decoded := batch.arena.Size() + len(batch.items)*int(unsafe.Sizeof(item{}))
+	return len(batch.items) >= s.limits.Records || batch.bytes >= batchBytes || decoded >= 2*batchBytes
 }
 
 // fill decodes records into the batch until it is full, and returns how many it

@@ -18,7 +18,7 @@ type stride struct {
 }
 
 const (
-	probeStride, plainStride, longestStride = 1, 16, 48
+	probeStride, plainStride, longestStride = 1, 16, 32
 	// probeWrites is more than one, as the first write also connects and prepares.
 	probeWrites = 4
 	// farAway is the least round trip that is worth any memory.
@@ -38,8 +38,6 @@ func (s *stride) scale(limit int) int {
 	}
 	return max(1, limit*int(s.sixteenths.Load())/plainStride)
 }
-
-func (s *stride) isLong() bool { return s != nil && s.sixteenths.Load() > plainStride }
 
 // learn takes in a write that succeeded, and whether more records would have
 // been in it had there been room.

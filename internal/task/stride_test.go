@@ -15,7 +15,7 @@ func TestBatchesOutgrowTheLimitOnlyWhereRoundTripsDominate(t *testing.T) {
 		"near":              {ms / 10, 10 * ms, true, limit},
 		"near and instant":  {ms, 0, true, limit},
 		"near and slow":     {ms, 400 * ms, true, limit},
-		"far":               {20 * ms, 10 * ms, true, 3 * limit},
+		"far":               {20 * ms, 10 * ms, true, 2 * limit},
 		"far, on a trickle": {20 * ms, 0, false, limit},
 	} {
 		s := newStride()

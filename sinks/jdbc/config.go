@@ -68,6 +68,7 @@ func (c *config) readWrites(s *connector.Settings) {
 	mode := s.OneOf("insert.mode", "insert", "What a record does to its row. Aiven's multi is the same as insert.", []string{"insert", "upsert", "update", "multi"})
 	c.operation = map[string]sqldb.Operation{"upsert": sqldb.Upsert, "update": sqldb.Update}[mode]
 	c.deletes = s.Bool("delete.enabled", false, "Whether a tombstone deletes the row of its key. If not, it is a bad record.")
+	c.limits.Bytes = 1 << 20 // Each batch waits for a commit.
 	c.limits.Records = s.Int("batch.size", 3000, "The most records written in one transaction.", connector.AtLeast(0))
 	retries := s.Int("max.retries", -1, "How often a write is tried again in an outage before the task fails; -1 is for ever.", connector.AtLeast(-1))
 	backoff := s.Millis("retry.backoff.ms", 3*time.Second, "With max.retries, the task goes on trying for at least this long for each retry.")

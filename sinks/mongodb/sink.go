@@ -56,9 +56,9 @@ func (s *sink) Limits() connector.Limits {
 	return limits
 }
 
-// batchBytes is below the default, as the sink holds each document twice more:
-// encoded, and in its command.
-const batchBytes = 384 << 10
+// batchBytes is above the default, as each command waits for the journal. Larger
+// ones would pass the memory target: a document is held four more times on its way out.
+const batchBytes = 768 << 10
 
 // javaPoll is the size of Java's bulks, which the rate limits that users have
 // chosen count in.
