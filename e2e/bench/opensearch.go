@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/millrace/millrace/e2e/shape"
 	"github.com/millrace/millrace/e2e/stack"
 )
 
@@ -59,8 +60,28 @@ func event(i int) *kgo.Record {
 func (b *bench) search() *stack.OpenSearch {
 	if b.openSearch == nil {
 		b.openSearch = stack.StartOpenSearch(b.owner, stack.OpenSearchOptions{Benchmark: true})
+		stack.Scope(b.owner, b.warmSearch)
 	}
 	return b.openSearch
+}
+
+// warmSearch keeps the server indexing while its JVM compiles, which makes it several times faster.
+func (b *bench) warmSearch(t stack.T) {
+	var backlogs [][]stack.Document
+	for _, s := range shape.All() {
+		if !s.Flat() {
+			continue
+		}
+		documents := make([]stack.Document, int(10_000/s.Cost))
+		for i := range documents {
+			documents[i] = stack.Document{ID: fmt.Sprint(i), Version: 1, Source: s.JSON(i)}
+		}
+		backlogs = append(backlogs, documents)
+	}
+	for i, start := 0, time.Now(); time.Since(start) < 3*b.warmUp; i++ {
+		bulkRate(t, b.openSearch, backlogs[i%len(backlogs)])
+		b.openSearch.Must(t, http.MethodDelete, "/ceiling", nil)
+	}
 }
 
 // searchIndex is whatever index or data stream a connector creates on the empty server.

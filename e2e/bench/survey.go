@@ -59,23 +59,21 @@ func (j job) survey(t stack.T, java *side) {
 	var (
 		ours, theirs figures
 		held         digest
-		ceiling      float64
+		ceiling      series
 	)
 	millrace := side{worker: j.b.startMillrace(t)}
 	run := func(s side, into *figures) {
 		result := j.run(t, s, stack.Patience, func(to destination) {
-			if len(into.rate) > 0 {
-				return
-			}
 			if got := to.digest(); held.records == 0 {
 				held = got
 			} else if got != held {
 				t.Fatalf("%s: Millrace left %+v and Java %+v", j.title, held, got)
 			}
-			if to.ceiling != nil && ceiling == 0 {
-				ceiling = to.ceiling()
+			if to.ceiling != nil && into == &ours {
+				ceiling = append(ceiling, to.ceiling())
 			}
 		})
+		t.Logf("  %v", result)
 		into.add(result)
 	}
 	// Java and the destination compile what this input alone reaches.
@@ -90,8 +88,8 @@ func (j job) survey(t stack.T, java *side) {
 	if java != nil {
 		faster, cheaper = times(ours.rate.median(), theirs.rate.median()), times(ours.perCPU.median(), theirs.perCPU.median())
 	}
-	if ceiling > 0 {
-		share = fmt.Sprintf("%.0f%%", 100*ours.rate.median()/ceiling)
+	if ceiling != nil {
+		share = fmt.Sprintf("%.0f%%", 100*ours.rate.median()/ceiling.median())
 	}
 	var row table
 	row.add(j.title, rounded(ours.rate.median()), faster, share, ours.cores, rounded(ours.perCPU.median()), cheaper, megabytes(millrace.worker.PeakRSS(t)))
