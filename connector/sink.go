@@ -2,6 +2,7 @@ package connector
 
 import (
 	"context"
+	"errors"
 	"time"
 )
 
@@ -62,8 +63,8 @@ type Limits struct {
 	// Records is the most records in a batch, by default 5,000.
 	Records int
 	// Bytes closes a batch once its records, as Kafka holds them, reach this
-	// size, or their decoded values twice this size. The default is 512 KiB.
-	// With one writer and no Flush, a distant destination gets up to three times as much.
+	// size, or decoded they take twice this size. The default is 512 KiB.
+	// With one writer and no Flush, a distant destination gets up to twice as much.
 	Bytes int
 	// Writers is how many calls may run at once, by default one. No partition
 	// is in two of them, so the records of a key stay in order.
@@ -91,9 +92,18 @@ type Batch struct {
 	// Tolerant is whether errors.tolerance lets the task go on past a bad record.
 	Tolerant bool
 	// Owned, if not nil, reports whether the task is still sure to have no successor.
-	// It was when Write was called. Ask again before overruling the destination's
-	// guard against late writes, and return a [Transient] error if not.
+	// It was when Write was called. Sinks ask through [Batch.CheckOwner].
 	Owned func(context.Context) bool
+}
+
+// CheckOwner returns a [Transient] error if another node may have taken the task
+// over. Call it just before each step that a successor's writes must not precede.
+// It costs next to nothing while the node is in touch with its cluster.
+func (b *Batch) CheckOwner(ctx context.Context) error {
+	if b.Owned != nil && !b.Owned(ctx) {
+		return Transient(errors.New("another node may have taken the task over"))
+	}
+	return nil
 }
 
 // Reject marks a record that the destination will never take, and leaves the

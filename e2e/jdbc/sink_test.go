@@ -1,6 +1,7 @@
 package jdbc_test
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -37,6 +38,20 @@ func TestKeepsTheSinkContract(t *testing.T) {
 				}
 			})
 		}
+	})
+}
+
+func TestATaskThatMayHaveASuccessorCommitsNothing(t *testing.T) {
+	onEach(t, func(t *testing.T, d *database) {
+		to := d.sink("insert.mode=upsert", "pk.mode=record_key", "pk.fields=k", "auto.create=true")
+		d.write(to, documents(`"a" => {"n":2}`))
+		late := batchOf(documents(`"a" => {"n":1}`)...)
+		late.Owned = func(context.Context) bool { return false }
+		if err := to.Write(t.Context(), late); !connector.IsTransient(err) {
+			t.Errorf("got %v, want a transient error", err)
+		}
+		d.write(to, documents(`"b" => {"n":3}`))
+		d.expect("SELECT n FROM t ORDER BY n", "2", "3")
 	})
 }
 

@@ -3,6 +3,7 @@
 package mongodb
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -80,6 +81,18 @@ func TestSinkSuite(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+func TestATaskThatMayHaveASuccessorSendsNothing(t *testing.T) {
+	t.Parallel()
+	c, late := newCollection(server), batchOf(`{"n": 1}`)
+	late.Owned = func(context.Context) bool { return false }
+	if err := openSink(t, at(c)).Write(t.Context(), late); !connector.IsTransient(err) {
+		t.Errorf("got %v, want a transient error", err)
+	}
+	if held := read(t, c); len(held) > 0 {
+		t.Errorf("the collection holds %v", held)
 	}
 }
 

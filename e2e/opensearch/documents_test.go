@@ -72,7 +72,19 @@ func TestANodeThatMayHaveLostItsTaskReplacesNoNewerVersion(t *testing.T) {
 	r.write(`a {"n":1}`, `a {"n":2}`)
 	r.next = 0
 	late := r.batch(`a {"n":1}`, `a {"n":2}`)
-	late.Records, late.Owned = late.Records[:1], func(context.Context) bool { return false }
+	asked := 0 // The task is lost while its first request is under way.
+	late.Records, late.Owned = late.Records[:1], func(context.Context) bool { asked++; return asked == 1 }
+	if err := r.sink.Write(r.Context(), late); !connector.IsTransient(err) {
+		t.Errorf("got %v, want a transient error", err)
+	}
+	r.expect(stack.Props{"a": `{"n":2}`})
+}
+
+func TestANodeThatMayHaveLostItsTaskSendsNoUpsert(t *testing.T) {
+	r := newRig(t, "index.write.method=upsert")
+	r.write(`a {"n":2}`)
+	late := r.batch(`a {"n":1}`)
+	late.Owned = func(context.Context) bool { return false }
 	if err := r.sink.Write(r.Context(), late); !connector.IsTransient(err) {
 		t.Errorf("got %v, want a transient error", err)
 	}

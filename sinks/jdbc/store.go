@@ -19,7 +19,14 @@ func (s *sink) store(ctx context.Context, batch *connector.Batch, rows []row) er
 	if slices.ContainsFunc(rows, func(r row) bool { return !r.shape.Table.Atomic }) {
 		return s.storeStepwise(ctx, batch, rows)
 	}
-	err := s.session.Transact(ctx, func() error { return s.applyByTable(ctx, rows) })
+	err := s.session.Transact(ctx, func() error {
+		if err := s.applyByTable(ctx, rows); err != nil {
+			return err
+		}
+		// The rows are locked now. If no successor has begun, its writes to them
+		// will wait for this commit, however late that comes.
+		return batch.CheckOwner(ctx)
+	})
 	return s.settle(ctx, batch, rows, err)
 }
 
@@ -84,6 +91,9 @@ func (s *sink) apply(ctx context.Context, run []row) error {
 // an insert that failed cannot be halved: the rows that it kept would be doubled.
 func (s *sink) storeStepwise(ctx context.Context, batch *connector.Batch, rows []row) error {
 	for len(rows) > 0 {
+		if err := batch.CheckOwner(ctx); err != nil {
+			return err
+		}
 		shape := rows[0].shape
 		run := leadingRun(rows[:min(len(rows), s.endpoint.RowsPerStatement(shape))])
 		err := s.apply(ctx, run)

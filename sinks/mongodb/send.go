@@ -34,6 +34,9 @@ func (b *bulk) send(ctx context.Context, ops []operation) error {
 	window := maxStatements
 	for len(ops) > 0 {
 		sent := b.encode(ops[:min(window, len(ops))])
+		if err := b.batch.CheckOwner(ctx); err != nil {
+			return err
+		}
 		_, err := b.client.Run(ctx, b.namespace.Database, b.command)
 		failures, answered := errors.AsType[mongo.WriteException](err)
 		switch {

@@ -3,7 +3,6 @@ package opensearch
 import (
 	"bytes"
 	"context"
-	"errors"
 	"math"
 	"net/http"
 	"slices"
@@ -25,8 +24,8 @@ func (b *bulk) resolveConflicts(ctx context.Context, operations []operation, res
 		return b.forgiveCopies(ctx, operations, results)
 	}
 	// While the task has no successor, the versions just seen cannot be a successor's.
-	if owned := b.batch.Owned; owned != nil && !owned(ctx) {
-		return connector.Transient(errors.New("documents have newer versions, and another node may have taken the task over"))
+	if err := b.batch.CheckOwner(ctx); err != nil {
+		return err
 	}
 	b.keepLatest(operations, results)
 	giveWay(operations, results)

@@ -66,6 +66,9 @@ func (b *bulk) send(ctx context.Context, operations []operation) error {
 }
 
 func (b *bulk) request(ctx context.Context, operations []operation) error {
+	if err := b.batch.CheckOwner(ctx); err != nil {
+		return err
+	}
 	body := b.body[operations[0].start:operations[len(operations)-1].end]
 	err := b.client.call(ctx, http.MethodPost, bulkPath, body, &b.reply)
 	b.lent = b.lent || err != nil
