@@ -24,6 +24,8 @@ func mongoDBPipelines() []pipeline {
 		"connector.class": "com.mongodb.kafka.connect.MongoSourceConnector",
 		"key.converter":   stringConverter,
 		"value.converter": stringConverter,
+		// Java sits out this wait, five seconds by default, as it starts and as it stops.
+		"poll.await.time.ms": "100",
 	}
 	largeBatches := stack.Merge(tunedProducer().config, stack.Props{"poll.max.batch.size": "10000", "batch.size": "10000"})
 	sourceTunings := []tuning{tunedProducer(), {"tuned, large batches", largeBatches}}
