@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"math"
 	"strconv"
+	"sync"
 	"time"
 	"unicode"
 	"unicode/utf16"
@@ -172,8 +173,15 @@ func appendQuoted(dst []byte, s string) []byte {
 		if dst = append(dst, s[:n]...); n == len(s) {
 			return append(dst, '"')
 		}
-		r, size := utf8.DecodeRuneInString(s[n:])
-		dst, s = appendRune(dst, r), s[n+size:]
+		s = s[n:]
+		if n = barePrefix(s); n > 0 {
+			dst = append(dst, s[:n]...)
+		} else {
+			var r rune
+			r, n = utf8.DecodeRuneInString(s)
+			dst = appendEscape(dst, r)
+		}
+		s = s[n:]
 	}
 }
 
@@ -196,20 +204,44 @@ func plainPrefix(s string) int {
 	return n
 }
 
-// appendRune escapes all but letters, numbers, punctuation, symbols and spaces
-// of the basic plane. Modifier letters do not count as letters.
-func appendRune(dst []byte, r rune) []byte {
+// bare has a bit for each character that needs no escape: the letters, numbers,
+// punctuation, symbols and spaces of the basic plane. Modifier letters do not count.
+var bare = sync.OnceValue(func() *[1 << 13]byte {
+	var set [1 << 13]byte
+	for _, table := range []*unicode.RangeTable{unicode.Ll, unicode.Lo, unicode.Lu, unicode.Lt, unicode.P, unicode.S, unicode.N, unicode.Zs} {
+		for _, span := range table.R16 {
+			for r := int(span.Lo); r <= int(span.Hi); r += int(span.Stride) {
+				set[r/8] |= 1 << (r % 8)
+			}
+		}
+	}
+	return &set
+})
+
+// barePrefix returns how many leading bytes are characters beyond ASCII that need no escape.
+func barePrefix(s string) int {
+	set := bare()
+	for at, r := range s {
+		if r < utf8.RuneSelf || r >= utf8.RuneError || set[r/8]&(1<<(r%8)) == 0 {
+			return at
+		}
+	}
+	return len(s)
+}
+
+func appendEscape(dst []byte, r rune) []byte {
 	switch {
 	case r == '"' || r == '\\':
 		return append(dst, '\\', byte(r))
 	case '\b' <= r && r <= '\r' && r != '\v':
 		return append(dst, '\\', "btn fr"[r-'\b'])
+	case r == utf8.RuneError: // also stands for a byte that is not UTF-8
+		return utf8.AppendRune(dst, r)
 	case r > 0xffff:
 		high, low := utf16.EncodeRune(r)
-		return appendRune(appendRune(dst, high), low)
-	case unicode.In(r, unicode.Ll, unicode.Lo, unicode.Lu, unicode.Lt, unicode.P, unicode.S, unicode.N, unicode.Zs):
-		return utf8.AppendRune(dst, r)
+		return appendEscape(appendEscape(dst, high), low)
 	default:
-		return hex.AppendEncode(append(dst, `\u`...), []byte{byte(r >> 8), byte(r)})
+		const digits = "0123456789abcdef"
+		return append(dst, '\\', 'u', digits[r>>12], digits[r>>8&15], digits[r>>4&15], digits[r&15])
 	}
 }

@@ -2,9 +2,13 @@ package mongodb
 
 import (
 	"bytes"
+	"fmt"
 	"math"
 	"strings"
 	"testing"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"pgregory.net/rapid"
@@ -148,4 +152,18 @@ func FuzzValidBSONCanBeWritten(f *testing.F) {
 		}
 		Canonical.Append(nil, Embed(document))
 	})
+}
+
+func TestOnlyJavasClassesOfCharactersGoUnescaped(t *testing.T) {
+	for r := rune(utf8.RuneSelf); r <= 0xffff; r++ {
+		want := fmt.Sprintf(`\u%04x`, r)
+		if utf16.IsSurrogate(r) {
+			continue
+		} else if unicode.In(r, unicode.Ll, unicode.Lo, unicode.Lu, unicode.Lt, unicode.P, unicode.S, unicode.N, unicode.Zs) {
+			want = string(r)
+		}
+		if got := string(appendQuoted(nil, "é"+string(r)+"a\xff")); got != `"é`+want+"a\uFFFD\"" {
+			t.Fatalf("%U is written as %s", r, got)
+		}
+	}
 }
