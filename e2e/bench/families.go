@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace/millrace/e2e/shape"
 	"github.com/millrace/millrace/e2e/stack"
+	"github.com/millrace/millrace/internal/mongodb"
 )
 
 func families() []family {
@@ -22,7 +23,7 @@ func families() []family {
 		{"file-source", "File source", 300_000, fileSourceOn},
 		{"mongodb-source", "MongoDB copy", 70_000, mongoSourceOn("mongodb-copy", fillWith)},
 		{"mongodb-stream", "MongoDB change stream", 50_000, mongoSourceOn("mongodb-stream", fillOplogWith)},
-		{"postgresql-source", "PostgreSQL source", 70_000, sqlSourceOn}, // Java holds the whole result in its heap.
+		{"postgresql-source", "PostgreSQL source", 120_000, sqlSourceOn}, // Java holds the whole result in its heap.
 	}
 }
 
@@ -47,7 +48,7 @@ func fileSinkOn(in input) (pipeline, bool) {
 
 func fileSourceOn(in input) (pipeline, bool) {
 	p := named("file-source")
-	p.fill = fillFile(in.keyed(in.shape.JSON))
+	p.fill, p.overhead = fillFile(in.keyed(in.shape.JSON)), 150
 	return p, in.suitsSource() && !in.distant
 }
 
@@ -109,11 +110,12 @@ func searchSinkOn(in input) (pipeline, bool) {
 func mongoSourceOn(name string, fill func(stack.T, *bench, int, func(int) bson.Raw) stack.Props) func(input) (pipeline, bool) {
 	return func(in input) (pipeline, bool) {
 		p := named(name)
+		p.overhead = 1500
 		p.fill = func(t stack.T, b *bench, n int) stack.Props {
-			return fill(t, b, n, func(i int) (document bson.Raw) {
-				text := strings.Replace(string(in.shape.JSON(i)), `"id"`, `"_id"`, 1)
-				stack.Check(t, bson.UnmarshalExtJSON([]byte(text), false, &document))
-				return document
+			return fill(t, b, n, func(i int) bson.Raw {
+				document, err := mongodb.ParseDocument(strings.Replace(string(in.shape.JSON(i)), `"id"`, `"_id"`, 1))
+				stack.Check(t, err)
+				return document.Data
 			})
 		}
 		return p, in.suitsSource()

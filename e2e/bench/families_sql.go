@@ -62,6 +62,7 @@ func sqlSinkOn(server func(*bench) *stack.SQLServer) func(input) (pipeline, bool
 
 func sqlSourceOn(in input) (pipeline, bool) {
 	p := named("postgresql-source")
+	p.overhead = 200
 	p.fill = func(t stack.T, b *bench, n int) stack.Props {
 		db, chunk := tableOn(t, b.postgres(), in.shape, "PRIMARY KEY (id)"), 1+10<<20/len(in.shape.JSON(0))
 		for from := 0; from < n; from += chunk {

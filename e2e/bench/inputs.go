@@ -64,7 +64,7 @@ func inputPipelines() (all []pipeline) {
 				continue
 			}
 			p.name, p.title = f.name+"/"+in.name, f.title+": "+in.title
-			p.records, p.layout = int(float64(f.records)*in.amount), in.layout
+			p.records, p.layout = int(float64(f.records)*in.amountFor(p)), in.layout
 			if in.badShare > 0 {
 				p = spoiled(p, in.badShare)
 			}
@@ -75,6 +75,15 @@ func inputPipelines() (all []pipeline) {
 		}
 	}
 	return all
+}
+
+// amountFor goes by a record's size where that decides its cost, and otherwise by the shape's.
+func (in input) amountFor(p pipeline) float64 {
+	if p.overhead == 0 {
+		return in.amount
+	}
+	cost := func(s shape.Shape) float64 { return float64(p.overhead + len(s.JSON(0))) }
+	return in.amount * in.shape.Cost * cost(shape.Plain()) / cost(in.shape)
 }
 
 // keyed returns records with the given values, whose keys are their ids unless one key is hot.

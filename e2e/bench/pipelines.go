@@ -29,6 +29,8 @@ type pipeline struct {
 	record func(i int) *kgo.Record
 	fill   func(t stack.T, b *bench, n int) stack.Props
 	layout
+	// overhead, if set, says that a record costs its bytes and so many more.
+	overhead int
 	// spoiled, if set, picks the records that never arrive.
 	spoiled func(i int) bool
 	// into returns a new, empty destination that is removed when t ends.
