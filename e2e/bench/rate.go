@@ -92,19 +92,14 @@ func (j job) compare(t stack.T) comparison {
 }
 
 func printComparisons(results []comparison) {
-	rate := newTable("Records a second", "Java", "Java's settings", "Millrace", "Ratio", "Noise", "Ceiling", "Share of ceiling", splitHeading)
-	cpu := newTable("Records per worker CPU second", "Java", "Java's settings", "Millrace", "Ratio", "Noise")
-	memory := newTable("Peak resident memory", "Java", "Millrace", "Ratio")
+	rate := newTable("Records a second", "Java", "Java's settings", "Millrace", "Ratio", "Noise", "Share of ceiling", splitHeading)
+	cost := newTable("Records per worker CPU second", "Java", "Millrace", "Ratio", "Noise", "Java's memory", "Millrace's", "Ratio")
 	for _, c := range results {
-		ceiling, share := "", ""
-		if c.ceiling != nil {
-			ceiling, share = c.ceiling.String(), fmt.Sprintf("%.0f%%", 100*c.millrace.rate.median()/c.ceiling.median())
-		}
-		rate.add(c.title, c.fastest.rate, c.fastest.settings, c.millrace.rate,
-			times(c.millrace.rate.median(), c.fastest.rate.median()), gap(c.millrace.rate, c.again.rate), ceiling, share, c.millrace.cores)
-		cpu.add(c.title, c.cheapest.perCPU, c.cheapest.settings, c.millrace.perCPU,
-			times(c.millrace.perCPU.median(), c.cheapest.perCPU.median()), gap(c.millrace.perCPU, c.again.perCPU))
-		memory.add(c.title, megabytes(c.javaRSS), megabytes(c.millraceRSS), fraction(float64(c.millraceRSS), float64(c.javaRSS)))
+		ours := c.millrace
+		rate.add(c.title, c.fastest.rate, c.fastest.settings, ours.rate, rateRatio(ours.rate, c.fastest.rate, c.ceiling),
+			gap(ours.rate, c.again.rate), shareOfCeiling(ours.rate, c.ceiling), ours.cores)
+		cost.add(c.title, c.cheapest.perCPU, ours.perCPU, cpuRatio(ours.perCPU, c.cheapest.perCPU), gap(ours.perCPU, c.again.perCPU),
+			megabytes(c.javaRSS), peakMemory(c.millraceRSS), memoryRatio(c.millraceRSS, c.javaRSS))
 	}
-	fmt.Print(rate, cpu, memory)
+	fmt.Print(rate, cost)
 }

@@ -84,14 +84,12 @@ func (j job) survey(t stack.T, java *side) {
 			run(*java, &theirs)
 		}
 	}
-	var faster, cheaper, share string
+	var faster, cheaper string
 	if java != nil {
-		faster, cheaper = times(ours.rate.median(), theirs.rate.median()), times(ours.perCPU.median(), theirs.perCPU.median())
-	}
-	if ceiling != nil {
-		share = fmt.Sprintf("%.0f%%", 100*ours.rate.median()/ceiling.median())
+		faster, cheaper = rateRatio(ours.rate, theirs.rate, ceiling), cpuRatio(ours.perCPU, theirs.perCPU)
 	}
 	var row table
-	row.add(j.title, rounded(ours.rate.median()), faster, share, ours.cores, rounded(ours.perCPU.median()), cheaper, megabytes(millrace.worker.PeakRSS(t)))
+	row.add(j.title, rounded(ours.rate.median()), faster, shareOfCeiling(ours.rate, ceiling), ours.cores,
+		rounded(ours.perCPU.median()), cheaper, peakMemory(millrace.worker.PeakRSS(t)))
 	fmt.Print(row.String())
 }
