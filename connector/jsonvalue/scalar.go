@@ -12,6 +12,8 @@ import (
 	"unicode/utf8"
 	"unsafe"
 
+	vector "github.com/segmentio/asm/utf8"
+
 	"github.com/millrace/millrace/connector"
 	"github.com/millrace/millrace/internal/java"
 )
@@ -35,7 +37,7 @@ const ones, highs = 0x0101010101010101, 0x8080808080808080
 
 // run also stops at bytes that have a bit of stop, which is highs or zero.
 func run(text string, at int, stop uint64) int {
-	for data := unsafe.Slice(unsafe.StringData(text), len(text)); at+8 <= len(data); at += 8 {
+	for data := bytesOf(text); at+8 <= len(data); at += 8 {
 		// A subtraction sets the high bit of each byte that was less. Its borrow
 		// may flag later bytes as well, but only the first one counts.
 		w := binary.LittleEndian.Uint64(data[at:])
@@ -48,6 +50,26 @@ func run(text string, at int, stop uint64) int {
 	}
 	return at
 }
+
+func isUTF8(text string) bool { return vector.Valid(bytesOf(text)) }
+
+// narrow returns where the first character of four bytes starts in valid UTF-8, or its length.
+func narrow(text string) (at int) {
+	for data := bytesOf(text); at+8 <= len(data); at += 8 {
+		// Only the first byte of such a character starts with four ones.
+		w := binary.LittleEndian.Uint64(data[at:])
+		if flags := w & (w << 1) & (w << 2) & (w << 3) & highs; flags != 0 {
+			return at + bits.TrailingZeros64(flags)/8
+		}
+	}
+	for at < len(text) && text[at] < 0xF0 {
+		at++
+	}
+	return at
+}
+
+// bytesOf returns text's own bytes, which must not be changed.
+func bytesOf(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }
 
 // quoted reads a string from after its opening quote.
 func (r *Reader) quoted(start int) (string, int) {
@@ -76,7 +98,7 @@ func (r *Reader) quotedSlowly(start, at int) (string, int) {
 			start = at
 		case c >= utf8.RuneSelf:
 			end := unescaped(r.text, at)
-			if !utf8.ValidString(r.text[at:end]) {
+			if !isUTF8(r.text[at:end]) {
 				return "", r.fail(at, "a string is not UTF-8")
 			}
 			at = end

@@ -135,14 +135,18 @@ func AppendString(dst []byte, text string) []byte {
 // appendBeyondASCII copies a run in pieces between the characters that need care:
 // those of four bytes, and bytes that are not UTF-8.
 func appendBeyondASCII(dst []byte, text string) []byte {
-	from := 0
-	for at, char := range text {
-		if char >= utf8.RuneError {
-			_, size := utf8.DecodeRuneInString(text[at:])
-			dst, from = appendChar(append(dst, text[from:at]...), char), at+size
+	valid := isUTF8(text)
+	for text != "" {
+		if valid {
+			end := narrow(text)
+			if dst, text = append(dst, text[:end]...), text[end:]; text == "" {
+				break
+			}
 		}
+		char, size := utf8.DecodeRuneInString(text)
+		dst, text = appendChar(dst, char), text[size:]
 	}
-	return append(dst, text[from:]...)
+	return dst
 }
 
 func appendChar(dst []byte, char rune) []byte {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	vector "github.com/segmentio/asm/utf8"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/ianaindex"
 	"golang.org/x/text/encoding/unicode"
@@ -66,7 +67,7 @@ func (c *stringConverter) Decode(_ context.Context, _ *connector.Arena, _ string
 
 func (c *stringConverter) toUTF8(raw []byte) (text []byte, ok bool) {
 	if c.charset == unicode.UTF8 {
-		return raw, utf8.Valid(raw)
+		return raw, vector.Valid(raw)
 	}
 	text, err := c.charset.NewDecoder().Bytes(raw)
 	if err != nil || !bytes.ContainsRune(text, utf8.RuneError) {
