@@ -72,6 +72,21 @@ func TestAnInsertIntoATableWithoutTransactionsIsNeverRepeated(t *testing.T) {
 	d.expect("SELECT n FROM t", "1", "2", "3")
 }
 
+func TestRowsAreCommittedWhetherOrNotTheirBatchHasATableWithoutTransactions(t *testing.T) {
+	t.Parallel()
+	d := mysql().open(t)
+	d.exec("CREATE TABLE t (n INT CHECK (n > 0))", "CREATE TABLE plain (n INT) ENGINE=MyISAM")
+	to := d.sink()
+	for _, want := range []string{"4", "8"} { // The second time, both tables are known.
+		d.write(to, documents(`{"n":1}`, `{"n":0}`, `{"n":1}`), 1)
+		d.write(to, documents(`{"n":1}`))
+		mixed := documents(`{"n":1}`, `{"n":1}`)
+		mixed[0].Topic = "plain"
+		d.write(to, mixed)
+		d.expect("SELECT COUNT(*) FROM t", want)
+	}
+}
+
 func TestAMySQLUpsertThatCouldOnlyAppendIsRefused(t *testing.T) {
 	t.Parallel()
 	d := mysql().open(t)

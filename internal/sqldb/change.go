@@ -63,6 +63,9 @@ func (s *Session) Apply(ctx context.Context, change Change) error {
 	if change.Operation == Update && len(change.Others) == 0 {
 		return nil
 	}
+	if err := s.autocommit(ctx); err != nil {
+		return err
+	}
 	for rows := range slices.Chunk(change.Rows, s.RowsPerStatement(change.Shape)) {
 		var err error
 		if part := (&Change{change.Shape, rows}); s.Write != nil {

@@ -73,6 +73,9 @@ type Dialect struct {
 	// Begin starts a transaction, if there are [Table.Atomic] tables. Blank leaves
 	// that to Write, which can then spare a round trip.
 	Begin string
+	// Autocommit, if set, undoes a Begin that holds for all later transactions, and so
+	// spares each of them a round trip.
+	Autocommit string
 	// Upsert returns what an upsert has in place of INSERT, and after its values.
 	Upsert func(*Session, *Change) (verb, clause string)
 	// Write applies a change of at most MaxRows rows. Nil is [Session.WriteBound].

@@ -22,7 +22,8 @@ func mySQL() *Dialect {
 		Name: "MySQL", Schemes: []string{"mysql", "mariadb"}, Locate: locateMySQL, Classify: classifyMySQL,
 		Quote: "`", Schemas: true,
 		Describe: describeMySQL, Tables: mysqlTables, Column: mysqlColumn, TypeOf: mysqlType,
-		Literal: mysqlLiteral, Default: mysqlDefault, Check: checkMySQL, Bind: bindMySQL, Begin: "BEGIN", Upsert: onDuplicateKey, Write: writeMySQL,
+		Literal: mysqlLiteral, Default: mysqlDefault, Check: checkMySQL, Bind: bindMySQL, Upsert: onDuplicateKey, Write: writeMySQL,
+		Begin: "SET autocommit = 0", Autocommit: "SET autocommit = 1",
 		Clock: mysqlClock, Transactions: mysqlTransactions, ReadOnly: "SET SESSION TRANSACTION READ ONLY",
 	}
 }

@@ -14,6 +14,8 @@ type Session struct {
 	pool     *sql.DB
 	prepared map[string]*sql.Stmt
 	buffer   []byte // for the text of a statement or its data
+	// manual means that the last Begin still holds, so a statement would open a transaction.
+	manual bool
 }
 
 // Connect opens a session.
@@ -66,12 +68,18 @@ func (s *Session) prepare(ctx context.Context, query string) (*sql.Stmt, error) 
 
 // Exec runs a statement that has no parameters.
 func (s *Session) Exec(ctx context.Context, statement string) error {
+	if err := s.autocommit(ctx); err != nil {
+		return err
+	}
 	_, err := s.Conn.ExecContext(ctx, statement)
 	return err
 }
 
 // Collect returns a T for each row of a query. fields says where its columns go.
 func Collect[T any](ctx context.Context, s *Session, fields func(*T) []any, query string, args ...any) ([]T, error) {
+	if err := s.autocommit(ctx); err != nil {
+		return nil, err
+	}
 	rows, err := s.Conn.QueryContext(ctx, query, args...)
 	if err != nil {
 		return nil, err
@@ -95,7 +103,10 @@ func listedFields(l *Listed) []any { return []any{&l.Name.Schema, &l.Name.Table,
 // Transact runs write in a transaction. After an error other than a [BadRow] the
 // session must be closed.
 func (s *Session) Transact(ctx context.Context, write func() error) error {
-	if s.Begin != "" {
+	begun := s.manual
+	s.manual = false
+	defer func() { s.manual = s.Autocommit != "" }()
+	if s.Begin != "" && !begun {
 		if err := s.Exec(ctx, s.Begin); err != nil {
 			return err
 		}
@@ -110,4 +121,13 @@ func (s *Session) Transact(ctx context.Context, write func() error) error {
 		}
 	}
 	return err
+}
+
+// autocommit precedes a statement outside [Session.Transact], which nothing else would commit.
+func (s *Session) autocommit(ctx context.Context) error {
+	if !s.manual {
+		return nil
+	}
+	s.manual = false
+	return s.Exec(ctx, s.Autocommit)
 }
