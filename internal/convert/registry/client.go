@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
 
 	"github.com/twmb/franz-go/pkg/sr"
 
@@ -90,18 +93,34 @@ func answered(valid bool, err error) error {
 	return err
 }
 
-func (c *client) schema(ctx context.Context, id int) (sr.Schema, error) {
-	return ask(c, func(server *sr.Client) (sr.Schema, error) {
-		schema, err := server.SchemaByID(ctx, id)
-		return schema, answered(schema.Schema != "", err)
+// get reads a schema with its encoding rules among the domain rules. The library
+// drops those, and a payload that they would encrypt must not go out in the clear.
+func (c *client) get(ctx context.Context, path string) (sr.SubjectSchema, error) {
+	return ask(c, func(server *sr.Client) (sr.SubjectSchema, error) {
+		var found struct {
+			sr.SubjectSchema
+			Rules struct {
+				Domain   []sr.SchemaRule `json:"domainRules"`
+				Encoding []sr.SchemaRule `json:"encodingRules"`
+			} `json:"ruleSet"`
+		}
+		err := server.Do(ctx, http.MethodGet, path, nil, &found)
+		found.SchemaRuleSet = &sr.SchemaRuleSet{DomainRules: slices.Concat(found.Rules.Domain, found.Rules.Encoding)}
+		return found.SubjectSchema, answered(found.Schema.Schema != "", err)
 	})
 }
 
+func (c *client) schema(ctx context.Context, id int) (sr.Schema, error) {
+	found, err := c.get(ctx, "/schemas/ids/"+strconv.Itoa(id))
+	return found.Schema, err
+}
+
 func (c *client) version(ctx context.Context, subject string, version int) (sr.SubjectSchema, error) {
-	found, err := ask(c, func(server *sr.Client) (sr.SubjectSchema, error) {
-		found, err := server.SchemaByVersion(ctx, subject, version)
-		return found, answered(found.Schema.Schema != "", err)
-	})
+	name := strconv.Itoa(version)
+	if version == latestVersion {
+		name = "latest"
+	}
+	found, err := c.get(ctx, "/subjects/"+url.PathEscape(subject)+"/versions/"+name)
 	if errors.Is(err, errNoSchema) {
 		err = connector.Transient(fmt.Errorf("subject %s: %w", subject, err))
 	}

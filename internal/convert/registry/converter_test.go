@@ -221,6 +221,19 @@ func TestASchemaThatAsksForEncryptionStopsTheTask(t *testing.T) {
 	}
 }
 
+func TestASchemaThatAsksForAnEncryptedPayloadStopsTheTask(t *testing.T) {
+	registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"id":1,"schema":"\"long\"","ruleSet":{"encodingRules":[{"name":"hide","kind":"TRANSFORM","mode":"WRITEREAD","type":"ENCRYPT_PAYLOAD"}]}}`)
+	}))
+	defer registry.Close()
+	c := configure(t, sr.TypeAvro, connector.RoleValue, registry.URL, props{"auto.register.schemas": "false", "use.latest.version": "true"})
+	_, writing := c.Encode(t.Context(), &connector.Arena{}, "t", fittest.Read(t, "1"))
+	_, reading := c.Decode(t.Context(), &connector.Arena{}, "t", []byte{0, 0, 0, 0, 1, 2})
+	if !connector.IsPermanent(writing) || !connector.IsPermanent(reading) {
+		t.Errorf("got %v and %v", writing, reading)
+	}
+}
+
 func TestTheNextURLIsTried(t *testing.T) {
 	broken := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }))
 	defer broken.Close()
