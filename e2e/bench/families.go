@@ -19,7 +19,7 @@ func families() []family {
 		{"mongodb-sink", "MongoDB sink", 60_000, mongoSinkOn},
 		{"postgresql-sink", "PostgreSQL sink", 50_000, sqlSinkOn((*bench).postgres)},
 		{"mysql-sink", "MySQL sink", 30_000, sqlSinkOn((*bench).mysql)},
-		{"opensearch-sink", "OpenSearch sink", 15_000, searchSinkOn},
+		{"opensearch-sink", "OpenSearch sink", 25_000, searchSinkOn},
 		{"file-source", "File source", 300_000, fileSourceOn},
 		{"mongodb-source", "MongoDB copy", 70_000, mongoSourceOn("mongodb-copy", fillWith)},
 		{"mongodb-stream", "MongoDB change stream", 50_000, mongoSourceOn("mongodb-stream", fillOplogWith)},
@@ -87,7 +87,7 @@ func overwritten(to destination, id func() int64) destination {
 
 func searchSinkOn(in input) (pipeline, bool) {
 	p := named("opensearch-keyed")
-	p.record = in.keyed(in.shape.JSON)
+	p.record, p.merges = in.keyed(in.shape.JSON), true
 	if in.hotKey {
 		p.config = stack.Merge(p.config, stack.Props{
 			"transforms": "index", "transforms.index.type": "org.apache.kafka.connect.transforms.RegexRouter",

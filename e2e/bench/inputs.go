@@ -79,7 +79,10 @@ func inputPipelines() (all []pipeline) {
 
 // amountFor goes by a record's size where that decides its cost, and otherwise by the shape's.
 func (in input) amountFor(p pipeline) float64 {
-	if p.overhead == 0 {
+	switch {
+	case in.hotKey && p.merges:
+		return 10 * in.amount
+	case p.overhead == 0:
 		return in.amount
 	}
 	cost := func(s shape.Shape) float64 { return float64(p.overhead + len(s.JSON(0))) }

@@ -31,6 +31,8 @@ type pipeline struct {
 	layout
 	// overhead, if set, says that a record costs its bytes and so many more.
 	overhead int
+	// merges says that a key's overwrites cost the destination next to nothing.
+	merges bool
 	// spoiled, if set, picks the records that never arrive.
 	spoiled func(i int) bool
 	// into returns a new, empty destination that is removed when t ends.
