@@ -107,7 +107,7 @@ func (c *config) readMode(s *connector.Settings) {
 
 func (c *config) readPolling(s *connector.Settings) {
 	c.pollEvery = s.Millis("poll.interval.ms", 5*time.Second, "The wait after one poll before the next.")
-	c.pageRows = s.Int("batch.max.rows", 4000, "The most rows handed on at a time. It never limits a query.", connector.AtLeast(1))
+	c.pageRows = s.Int("batch.max.rows", 1000, "The most rows handed on at a time. It never limits a query.", connector.AtLeast(1))
 	c.delay = s.Millis("timestamp.delay.interval.ms", 0, "How old a timestamp must be before its row is read. Use it if clients set timestamps by their own clocks.")
 	c.awaitCommits = s.Bool("millrace.late.commits.wait", true, "Whether rows are held back until the transactions that could commit earlier ones have ended.")
 	c.grace = s.Millis("millrace.late.commits.grace.ms", 0,
