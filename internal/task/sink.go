@@ -30,6 +30,7 @@ type sinkTask struct {
 
 	advanced wait.Bell // says that a write has ended
 	fetched  wait.Bell // says that a fetch has arrived
+	revoked  wait.Bell // says that claims have been closed
 }
 
 // feed gives a sink its partitions, and acts on what the ledger says of them. It
@@ -42,7 +43,7 @@ type feed interface {
 }
 
 func newSinkTask(ctx context.Context, spec Spec) *sinkTask {
-	return &sinkTask{task: newTask(ctx, spec), advanced: wait.NewBell(), fetched: wait.NewBell()}
+	return &sinkTask{task: newTask(ctx, spec), advanced: wait.NewBell(), fetched: wait.NewBell(), revoked: wait.NewBell()}
 }
 
 func (s *sinkTask) run(from feed) error {

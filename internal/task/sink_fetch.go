@@ -20,10 +20,11 @@ type fetchedRun struct {
 	claim   *claim
 	records []*kgo.Record
 	end     int64
+	more    bool // Kafka has later records that no open transaction holds back
 }
 
-// errRefused stops the fetching after a bad record. The lane that reaches the
-// record fails the task, once it has written those before it.
+// errRefused stops the reading after a bad record. Whoever reaches the record
+// fails the task, once it has written those before it.
 var errRefused = errors.New("stopped at a bad record")
 
 // fetchLoop decodes what Kafka sends and hands it to the lanes. A lane takes a
@@ -37,9 +38,6 @@ func (s *sinkTask) fetchLoop() error {
 		runs, err := s.poll()
 		if err == nil {
 			err = s.dispatch(runs, share(s.limits.Bytes))
-		}
-		if errors.Is(err, errRefused) {
-			return nil
 		}
 		if err != nil {
 			return err
@@ -78,10 +76,11 @@ func (s *sinkTask) poll() (runs []fetchedRun, err error) {
 				}
 				partition := kafka.TopicPartition{Topic: topic.Topic, Partition: p.Partition}
 				if claim := s.ledger.fetched(partition, topic.TopicID, p.Records[0].Offset, p.HighWatermark); claim != nil {
-					runs = append(runs, fetchedRun{claim, p.Records, p.HighWatermark})
+					last := p.Records[len(p.Records)-1].Offset
+					runs = append(runs, fetchedRun{claim, p.Records, p.HighWatermark, last+1 < p.LastStableOffset})
 					s.Owner.Carried(topic.Topic)
 					s.reportExpired(claim, p)
-					if p.Records[len(p.Records)-1].Offset >= claim.last {
+					if last >= claim.last {
 						s.client.PauseFetchPartitions(map[string][]int32{topic.Topic: {p.Partition}})
 					}
 				}
@@ -124,21 +123,21 @@ func (s *sinkTask) checkFetch(topic string, p kgo.FetchPartition) error {
 // dispatch decodes one fetch into batches and hands them over. With one lane
 // and a backlog, the last one is kept for the next fetch to fill.
 func (s *sinkTask) dispatch(runs []fetchedRun, limit int) error {
-	var (
-		refused error
-		backlog bool
-	)
+	backlog := false
 	for _, fetched := range runs {
 		lane := s.laneOf(fetched.claim)
-		backlog = backlog || fetched.records[len(fetched.records)-1].Offset+1 < fetched.end
-		for len(fetched.records) > 0 && refused == nil && !fetched.claim.closed.Load() {
+		backlog = backlog || fetched.more
+		for len(fetched.records) > 0 && !fetched.claim.closed.Load() {
 			if lane.filling == nil {
 				lane.filling = s.Memory.sinkBatches.get()
 			}
 			batchBytes := s.stride.scale(limit)
 			used, err := s.fill(lane.filling, fetched, batchBytes)
 			if errors.Is(err, errRefused) {
-				refused = err
+				if err := s.haltAt(fetched.claim); err != nil {
+					return err
+				}
+				break
 			} else if err != nil {
 				return err
 			}
@@ -150,15 +149,33 @@ func (s *sinkTask) dispatch(runs []fetchedRun, limit int) error {
 			}
 		}
 	}
-	if backlog && refused == nil && len(s.lanes) == 1 {
+	if backlog && len(s.lanes) == 1 {
 		return nil
 	}
+	return s.handOverAll()
+}
+
+func (s *sinkTask) handOverAll() error {
 	for _, lane := range s.lanes {
 		if err := lane.handOver(s.running); err != nil {
 			return err
 		}
 	}
-	return refused
+	return nil
+}
+
+// haltAt waits for the claim's bad record to fail the task. If the partition is given
+// up first, no lane will reach the record, and the others must be read on.
+func (s *sinkTask) haltAt(c *claim) error {
+	if err := s.handOverAll(); err != nil {
+		return err
+	}
+	for !c.closed.Load() {
+		if _, err := receive(s.running, s.revoked); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // laneOf keeps a claim in one lane, which keeps its records in order.

@@ -119,6 +119,7 @@ func (s *groupSink) noteOffsets(_ context.Context, offsets map[string]map[int32]
 // commits them; what was only fetched is dropped, and the new owner reads it.
 func (s *groupSink) giveUp(client context.Context, _ *kgo.Client, partitions map[string][]int32) {
 	claims := s.ledger.close(partitions)
+	s.revoked.Ring()
 	defer s.ledger.drop(claims)
 	if len(claims) == 0 || s.leaving.Load() {
 		return
@@ -141,6 +142,7 @@ func (s *groupSink) giveUp(client context.Context, _ *kgo.Client, partitions map
 func (s *groupSink) lose(_ context.Context, _ *kgo.Client, partitions map[string][]int32) {
 	if claims := s.ledger.close(partitions); len(claims) > 0 {
 		s.ledger.drop(claims)
+		s.revoked.Ring()
 		s.interruptWrites()
 	}
 }

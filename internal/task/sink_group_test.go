@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/millrace/millrace/connector"
+	"github.com/millrace/millrace/internal/plan"
 	"github.com/millrace/millrace/internal/task"
 )
 
@@ -69,6 +70,28 @@ func TestAcknowledgementAfterRevokeIsNotCommitted(t *testing.T) {
 	if a, b := r.committed(0), r.committed(1); a != 3 || b != 3 {
 		t.Errorf("the offsets are %d and %d, want 3 and 3", a, b)
 	}
+}
+
+// The pause keeps the bad record from failing the task before its partition is lost.
+func TestASinkReadsOnAfterLosingThePartitionOfABadRecord(t *testing.T) {
+	r := newRig(t, 1)
+	d := r.sinkInto(&destination{})
+	var seen atomic.Int32
+	r.plan.Transforms = []plan.Step{{Transform: transformFunc(func(*connector.Record) (bool, error) {
+		if seen.Add(1) == 1 {
+			return false, errors.New("bad at first sight")
+		}
+		return true, nil
+	})}}
+	sink := r.startSink(0)
+	sink.set(func(s *ownerState) { s.paused = true })
+	r.produce(0, "0")
+	r.eventually("the bad record was met", func() bool { return seen.Load() == 1 })
+	r.check(task.RemoveSink(r.Context(), must(r.clients.Consumer(r.clients.Own(), "test")), r.name, r.name, 0))
+	r.eventually("the task fetched again", func() bool { return seen.Load() > 1 })
+	sink.set(func(s *ownerState) { s.paused = false })
+	r.awaitCommitted(1)
+	r.expect("the destination", d.holds(), numbers(0, 1))
 }
 
 func TestASinkFlowsOnWithoutItsLeaseUntilItHasASuccessor(t *testing.T) {
