@@ -23,7 +23,7 @@ func families() []family {
 		{"file-source", "File source", 300_000, fileSourceOn},
 		{"mongodb-source", "MongoDB copy", 70_000, mongoSourceOn("mongodb-copy", fillWith)},
 		{"mongodb-stream", "MongoDB change stream", 50_000, mongoSourceOn("mongodb-stream", fillOplogWith)},
-		{"postgresql-source", "PostgreSQL source", 120_000, sqlSourceOn}, // Java holds the whole result in its heap.
+		{"postgresql-source", "PostgreSQL source", 70_000, sqlSourceOn}, // Java holds the whole result in its heap.
 	}
 }
 
