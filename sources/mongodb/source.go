@@ -21,7 +21,7 @@ const (
 	// and the batch counts only its arena.
 	batchBytes = 1 << 20
 	// replyBytes is the size of reply to aim for, in place of the server's 16 MiB.
-	replyBytes = 2 << 20
+	replyBytes = 4 << 20
 	// firstEvents is how many to ask for while their size is unknown.
 	firstEvents  = 4
 	closeTimeout = 2 * time.Second

@@ -41,7 +41,7 @@ func readWatch(s *connector.Settings) watchConfig {
 		preImage: s.OneOf("change.stream.full.document.before.change", "", "Whether an event holds the document as it was; the collection must keep pre-images.",
 			[]string{"default", "off", "whenAvailable", "required"}),
 		expanded:  s.Bool("change.stream.show.expanded.events", false, "Also publish events such as createIndexes."),
-		batchSize: s.Int("batch.size", 0, "How many events to fetch at a time; 0 fetches about 2 MiB.", connector.AtLeast(0)),
+		batchSize: s.Int("batch.size", 0, "How many events to fetch at a time; 0 fetches about 4 MiB.", connector.AtLeast(0)),
 		await: min(time.Second, s.Millis("poll.await.time.ms", 5*time.Second,
 			"The longest wait for an event before the position is refreshed; over a second counts as a second.", connector.AtLeast(1), connector.Rare())),
 	}
