@@ -2,6 +2,7 @@ package main
 
 import (
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/millrace/millrace/e2e/stack"
@@ -57,6 +58,7 @@ func (b *bench) prepare(t stack.T, p pipeline, records int) job {
 func (j job) connect(t stack.T, s side, use func(stack.T, string, destination), inspect func(destination)) {
 	stack.Scope(t, func(t stack.T) {
 		to, name := j.into(t, j.b), stack.Unique(j.label())
+		syscall.Sync() // or the destination's commits would wait behind what earlier steps wrote
 		s.worker.Put(t, name, stack.Merge(j.config, s.config, j.pinned, to.config))
 		use(t, name, to)
 		s.worker.Delete(t, name)
