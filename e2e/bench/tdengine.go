@@ -63,18 +63,18 @@ func measureTDengine(t stack.T, b *bench) {
 					run(java[0].side, &peer)
 				}
 				run(ours, &millrace)
-				memory = cmp.Or(memory, megabytes(ours.worker.PeakRSS(t)))
+				memory = cmp.Or(memory, peakMemory(ours.worker.PeakRSS(t)))
 				stack.Scope(t, func(t stack.T) { ceiling = append(ceiling, m.ceiling(t)) })
 			}
 		})
-		share := fmt.Sprintf("%.0f%%", 100*millrace.rate.median()/ceiling.median())
+		share := shareOfCeiling(millrace.rate, ceiling)
 		if java == nil {
 			rate.add(j.title, "", "", millrace.rate, "", ceiling, share, millrace.cores)
 			cpu.add(j.title, "", millrace.perCPU, "", memory)
 			continue
 		}
-		rate.add(j.title, peer.rate, peer.settings, millrace.rate, times(millrace.rate.median(), peer.rate.median()), ceiling, share, millrace.cores)
-		cpu.add(j.title, peer.perCPU, millrace.perCPU, times(millrace.perCPU.median(), peer.perCPU.median()), memory)
+		rate.add(j.title, peer.rate, peer.settings, millrace.rate, rateRatio(millrace.rate, peer.rate, ceiling), ceiling, share, millrace.cores)
+		cpu.add(j.title, peer.perCPU, millrace.perCPU, cpuRatio(millrace.perCPU, peer.perCPU), memory)
 	}
 	fmt.Print(rate, cpu)
 	if java != nil {

@@ -20,6 +20,7 @@ import (
 type stored map[string]any
 
 func (s stored) Offset(map[string]any) map[string]any { return s }
+func (stored) Positions() []connector.Position        { return nil }
 
 func settings(t testing.TB, values map[string]string) *connector.Settings {
 	t.Helper()
