@@ -28,21 +28,22 @@ type history struct {
 	node    *stack.Worker
 	topic   string // and the name of the connector and of the index
 	records int
+	keys    int
 	want    stack.Props
 }
 
 func newHistory(t *testing.T, node *stack.Worker) *history {
-	h := &history{T: t, node: node, topic: stack.Unique("history"), want: stack.Props{}}
+	h := &history{T: t, node: node, topic: stack.Unique("history"), keys: 200, want: stack.Props{}}
 	kafka.CreateTopic(t, h.topic, 2, nil)
 	return h
 }
 
-// produce adds n records of about size bytes, for 200 keys.
+// produce adds n records of about size bytes.
 func (h *history) produce(n, size int) {
 	random := rand.New(rand.NewPCG(uint64(h.records), 0))
 	var records []*kgo.Record
 	for range n {
-		key := random.IntN(200)
+		key := random.IntN(h.keys)
 		record := &kgo.Record{Key: fmt.Append(nil, key), Partition: int32(key % 2)}
 		if delete(h.want, string(record.Key)); random.IntN(4) > 0 {
 			record.Value = fmt.Appendf(nil, `{"n":%d,"pad":"%s"}`, h.records, strings.Repeat("-", size))
@@ -99,7 +100,9 @@ func relay(w http.ResponseWriter, r *http.Request, behind http.Handler, see func
 func TestLimitsBlocksAndARestartLoseNothing(t *testing.T) {
 	var statuses sync.Map
 	h := newHistory(t, stack.StartMillrace(t, kafka, stack.WorkerOptions{}))
+	h.keys = 100_000 // Overwrites would be merged, and leave the requests small.
 	h.produce(3000, 1000)
+	h.keys = 200
 	h.connect(beforeBulks(t, func(w http.ResponseWriter, r *http.Request, behind http.Handler) {
 		relay(w, r, behind, func(reply *httptest.ResponseRecorder) { statuses.Store(reply.Code, true) })
 	}), stack.Props{"errors.tolerance": "all", "behavior.on.malformed.documents": "ignore"})
