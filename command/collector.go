@@ -8,8 +8,8 @@ import (
 	"runtime/metrics"
 )
 
-// spareGarbage spaces out a small node's collections, which would otherwise come every few batches.
-const spareGarbage = 12 << 20
+// These space out a small node's collections, which would otherwise come every few batches.
+const spareGarbage, smallestHeap = 12 << 20, 42 << 20
 
 // paceCollector sizes the garbage between two collections by what a collection
 // costs, until ctx ends. Go lets the whole heap double, but most of a busy node's is
@@ -31,5 +31,6 @@ func paceCollector(ctx context.Context) {
 // garbagePercent is the GOGC for a heap of which the collector has to scan a part.
 func garbagePercent(held, scanned uint64) int {
 	const least = 25 // Sweeping and pacing are not free either.
-	return max(least, int(100*(spareGarbage+scanned)/held))
+	goal := max(held+spareGarbage+scanned, smallestHeap)
+	return max(least, int(100*(goal-held)/held))
 }

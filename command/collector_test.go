@@ -5,8 +5,8 @@ import "testing"
 func TestGarbageGrowsWithWhatACollectionScansAndNotWithRecordsBytes(t *testing.T) {
 	const mib = 1 << 20
 	for name, c := range map[string]struct{ held, scanned, garbage uint64 }{
-		"an idle node":            {4, 4, 16},
-		"large records in flight": {32, 4, 16},
+		"an idle node":            {4, 4, 38},
+		"large records in flight": {64, 4, 16},
 		"many tasks":              {200, 188, 200},
 		"almost nothing to scan":  {400, 4, 100},
 	} {

@@ -120,8 +120,8 @@ func (s *sinkTask) checkFetch(topic string, p kgo.FetchPartition) error {
 	}
 }
 
-// dispatch decodes one fetch into batches and hands them over. With one lane
-// and a backlog, the last one is kept for the next fetch to fill.
+// dispatch decodes one fetch into batches and hands them over. Under a backlog, a sink that
+// waits for each write (and so has a stride) keeps the last one for the next fetch to fill.
 func (s *sinkTask) dispatch(runs []fetchedRun, limit int) error {
 	backlog := false
 	for _, fetched := range runs {
@@ -149,7 +149,7 @@ func (s *sinkTask) dispatch(runs []fetchedRun, limit int) error {
 			}
 		}
 	}
-	if backlog && len(s.lanes) == 1 {
+	if backlog && s.stride != nil {
 		return nil
 	}
 	return s.handOverAll()
