@@ -18,6 +18,8 @@ type rules struct {
 	hashOrder bool
 	// byPosition says that an _id is the record's place in Kafka.
 	byPosition bool
+	// updates says that an _id may well be in use.
+	updates bool
 
 	ordered    bool
 	batchSize  int
@@ -39,9 +41,9 @@ func readRules(s *connector.Settings, needsDatabase bool) *rules {
 	}
 	writes := s.Group("Writes")
 	r.build, r.actions = readStrategy(writes, ids, processors, r.series.timeField != "")
-	r.hashOrder, r.byPosition = ids.name == partialValue, ids.novelty == positional
+	r.hashOrder, r.byPosition, r.updates = ids.name == partialValue, ids.novelty == positional, ids.novelty == supplied
 	if handler := readHandler(s.Group("Change data capture")); handler != nil {
-		r.build, r.actions, r.hashOrder, r.byPosition = handler, []string{"insert", "update", "remove"}, true, false
+		r.build, r.actions, r.hashOrder, r.byPosition, r.updates = handler, []string{"insert", "update", "remove"}, true, false, true
 	}
 	r.batchSize = writes.Int("max.batch.size", 0, "The most records in one bulk write; 0 sets no limit.", connector.AtLeast(0))
 	r.ordered = writes.Bool("bulk.write.ordered", true,

@@ -46,8 +46,11 @@ type buffers struct {
 // Limits implements [connector.Limiter].
 func (s *sink) Limits() connector.Limits {
 	// An attempt has to outlast its pauses, or a rate limit would fail it.
-	limits := connector.Limits{Bytes: batchBytes, Timeout: time.Minute}
+	limits := connector.Limits{Bytes: insertBytes, Timeout: time.Minute}
 	for _, rules := range append(slices.Collect(maps.Values(s.config.overridden)), s.config.common) {
+		if rules.updates {
+			limits.Bytes = updateBytes
+		}
 		if rules.pauseEvery > 0 {
 			limits.Records = min(cmp.Or(limits.Records, javaPoll), cmp.Or(rules.batchSize, javaPoll))
 			limits.Timeout = max(limits.Timeout, time.Minute+rules.pause)
@@ -56,9 +59,9 @@ func (s *sink) Limits() connector.Limits {
 	return limits
 }
 
-// batchBytes is above the default, as each command waits for the journal. Larger
-// ones would pass the memory target: a document is held four more times on its way out.
-const batchBytes = 768 << 10
+// Each command waits for the journal, so batches are as large as the memory target
+// allows. A document is held four more times on its way out, and an update adds to it.
+const insertBytes, updateBytes = 768 << 10, 512 << 10
 
 // javaPoll is the size of Java's bulks, which the rate limits that users have
 // chosen count in.
