@@ -52,7 +52,7 @@ func (j job) latency(t stack.T, s side, rate float64) (result feed) {
 		j.connect(t, s, func(t stack.T, name string, to destination) {
 			j.b.broker().Produce(t, input, j.record(0))
 			primed := awaitFirst(t, s.worker, name, to)
-			settle(t, s.worker)
+			settle(t, s.worker.Process)
 			cpuBefore := s.worker.CPU(t)
 
 			var acknowledged, arrived []time.Time

@@ -88,6 +88,7 @@ func (b *bench) warmSearch(t stack.T) {
 func searchIndex(t stack.T, b *bench) destination {
 	server := b.search()
 	t.Cleanup(func() {
+		settle(t, server.Process) // Java's bulks outlive a run that is cut short, and would count towards the next.
 		api := stack.REST{URL: server.URL}
 		for _, path := range []string{"/_data_stream/*", "/_index_template/*", "/_all"} {
 			if reply, err := api.Try(context.Background(), http.MethodDelete, path, nil); err != nil || reply.Status != http.StatusOK {

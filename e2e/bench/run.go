@@ -62,7 +62,7 @@ func (j job) connect(t stack.T, s side, use func(stack.T, string, destination), 
 		s.worker.Put(t, name, stack.Merge(j.config, s.config, j.pinned, to.config))
 		use(t, name, to)
 		s.worker.Delete(t, name)
-		settle(t, s.worker)
+		settle(t, s.worker.Process)
 		if inspect != nil {
 			inspect(to)
 		}
@@ -124,12 +124,12 @@ func checkTasks(t stack.T, worker *stack.Worker, name string) {
 	}
 }
 
-// settle lets a worker finish stopping tasks, collecting and compiling, which would disturb the next run.
-func settle(t stack.T, worker *stack.Worker) {
+// settle lets a process finish its work, collecting and compiling, which would disturb the next run.
+func settle(t stack.T, p *stack.Process) {
 	const step, idle = 100 * time.Millisecond, 5 * time.Millisecond
 	for range 30 {
-		before := worker.CPU(t)
-		if time.Sleep(step); worker.CPU(t)-before < idle {
+		before := p.CPU(t)
+		if time.Sleep(step); p.CPU(t)-before < idle {
 			return
 		}
 	}
