@@ -100,19 +100,7 @@ func searchIndex(t stack.T, b *bench) destination {
 	return destination{
 		config: stack.Props{"connection.url": server.URL},
 		server: server.Process,
-		count: func() int {
-			var stats struct {
-				All struct {
-					Primaries struct {
-						Indexing struct {
-							Total int `json:"index_total"`
-						}
-					}
-				} `json:"_all"`
-			}
-			server.Must(t, http.MethodGet, "/_stats/indexing?level=cluster", nil).Decode(t, &stats)
-			return stats.All.Primaries.Indexing.Total
-		},
+		count:  func() int { return server.Indexed(t, "") },
 		digest: func() (d digest) {
 			held = server.Documents(t, "*")
 			for _, document := range held {

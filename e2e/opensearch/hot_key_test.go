@@ -19,26 +19,11 @@ func overwrites(more ...string) (lines []string) {
 	return append(lines, more...)
 }
 
-// indexed returns how many documents the server has written to the rig's index.
-func (r *rig) indexed() int {
-	var stats struct {
-		All struct {
-			Primaries struct {
-				Indexing struct {
-					Total int `json:"index_total"`
-				}
-			}
-		} `json:"_all"`
-	}
-	search.Must(r, http.MethodGet, "/"+r.topic+"/_stats/indexing", nil).Decode(r, &stats)
-	return stats.All.Primaries.Indexing.Total
-}
-
 func TestOnlyTheLastOfAKeysManyOverwritesIsIndexed(t *testing.T) {
 	r := newRig(t, "behavior.on.null.values=delete")
 	lines := overwrites(`gone {"n":1}`, `cold {"n":1}`, `gone null`)
 	r.write(lines...)
-	if got := r.indexed(); got != 2 {
+	if got := search.Indexed(t, r.topic); got != 2 {
 		t.Errorf("%d documents were indexed, want 2", got)
 	}
 	r.next = 0
@@ -66,7 +51,7 @@ func TestAnIngestPipelineSeesEveryOverwrite(t *testing.T) {
 		search.Must(t, http.MethodPut, "/_ingest/pipeline/"+r.topic, `{"processors":[]}`)
 		search.Must(t, http.MethodPut, "/"+r.topic, fmt.Sprintf(`{"settings":{%q:%q}}`, setting, r.topic))
 		r.write(overwrites()...)
-		if got := r.indexed(); got != 300 {
+		if got := search.Indexed(t, r.topic); got != 300 {
 			t.Errorf("with a %s, %d documents were indexed, want 300", setting, got)
 		}
 	}

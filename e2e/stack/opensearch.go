@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -147,4 +148,21 @@ func (o *OpenSearch) Documents(t T, name string) (all []Document) {
 		o.api.Do(t, http.MethodDelete, "/_search/scroll", Props{"scroll_id": page.Scroll})
 	}
 	return all
+}
+
+// Indexed returns how many documents the server has written to an index, overwritten ones too.
+// With no name it counts them all.
+func (o *OpenSearch) Indexed(t T, name string) int {
+	t.Helper()
+	var stats struct {
+		All struct {
+			Primaries struct {
+				Indexing struct {
+					Total int `json:"index_total"`
+				}
+			}
+		} `json:"_all"`
+	}
+	o.Must(t, http.MethodGet, path.Join("/", name, "_stats/indexing")+"?level=cluster", nil).Decode(t, &stats)
+	return stats.All.Primaries.Indexing.Total
 }
