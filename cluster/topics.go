@@ -91,7 +91,7 @@ func (t *topicRecorder) write(ctx context.Context, list topicList, topics map[st
 			size += len(topic) + len(`"",`)
 		}
 		for topic, id := range a.TopicIDs {
-			size += len(topic) + len(id) + len(`"":"",`)
+			size += pinBytes(topic, id)
 		}
 		for topic, id := range topics {
 			if i, found := slices.BinarySearch(a.Topics, topic); !found && size < maxTopicBytes {
@@ -103,9 +103,12 @@ func (t *topicRecorder) write(ctx context.Context, list topicList, topics map[st
 					a.TopicIDs = map[string]string{}
 				}
 				a.TopicIDs[topic] = id
-				size += len(topic) + len(id) + len(`"":"",`)
+				size += pinBytes(topic, id)
 			}
 		}
 		return a, nil
 	})
 }
+
+// pinBytes is what a topic's id adds to a stored assignment.
+func pinBytes(topic, id string) int { return len(topic) + len(id) + len(`"":"",`) }
