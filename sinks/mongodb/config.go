@@ -95,7 +95,7 @@ func (c *config) rules(topic string) *rules {
 // ReplacesByPosition implements [connector.Positional].
 func (c *config) ReplacesByPosition(topic string) bool {
 	rules := c.rules(topic)
-	return rules.byPosition && slices.Contains(rules.actions, "update")
+	return rules.novelty == positional && slices.Contains(rules.actions, "update")
 }
 
 // Check implements [connector.Checker].

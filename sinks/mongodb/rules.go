@@ -16,10 +16,7 @@ type rules struct {
 
 	// hashOrder says that an _id may be cut from anywhere in the value.
 	hashOrder bool
-	// byPosition says that an _id is the record's place in Kafka.
-	byPosition bool
-	// updates says that an _id may well be in use.
-	updates bool
+	novelty   novelty // of the ids that build gives
 
 	ordered    bool
 	batchSize  int
@@ -41,9 +38,9 @@ func readRules(s *connector.Settings, needsDatabase bool) *rules {
 	}
 	writes := s.Group("Writes")
 	r.build, r.actions = readStrategy(writes, ids, processors, r.series.timeField != "")
-	r.hashOrder, r.byPosition, r.updates = ids.name == partialValue, ids.novelty == positional, ids.novelty == supplied
+	r.hashOrder, r.novelty = ids.name == partialValue, ids.novelty
 	if handler := readHandler(s.Group("Change data capture")); handler != nil {
-		r.build, r.actions, r.hashOrder, r.byPosition, r.updates = handler, []string{"insert", "update", "remove"}, true, false, true
+		r.build, r.actions, r.hashOrder, r.novelty = handler, []string{"insert", "update", "remove"}, true, supplied
 	}
 	r.batchSize = writes.Int("max.batch.size", 0, "The most records in one bulk write; 0 sets no limit.", connector.AtLeast(0))
 	r.ordered = writes.Bool("bulk.write.ordered", true,

@@ -48,7 +48,7 @@ func (s *sink) Limits() connector.Limits {
 	// An attempt has to outlast its pauses, or a rate limit would fail it.
 	limits := connector.Limits{Bytes: insertBytes, Timeout: time.Minute}
 	for _, rules := range append(slices.Collect(maps.Values(s.config.overridden)), s.config.common) {
-		if rules.updates {
+		if rules.novelty == supplied {
 			limits.Bytes = updateBytes
 		}
 		if rules.pauseEvery > 0 {
