@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"strings"
 
 	"github.com/millrace/millrace/e2e/shape"
@@ -34,7 +35,7 @@ func tableOn(t stack.T, server *stack.SQLServer, s shape.Shape, key string) *sta
 func sqlSinkOn(server func(*bench) *stack.SQLServer) func(input) (pipeline, bool) {
 	return func(in input) (pipeline, bool) {
 		p := named("postgresql-insert")
-		p.record = in.keyed(in.shape.Enveloped())
+		p.record, p.merges = in.keyed(in.shape.Enveloped()), true
 		// The server numbers the rows, which makes them cheap to count.
 		key, progress := "arrival SERIAL PRIMARY KEY", "SELECT COALESCE(MAX(arrival), 0) FROM payments"
 		p.pinned = stack.Props{"pk.mode": "none", "pk.fields": "", "primary.key.mode": "none", "primary.key.fields": ""}
@@ -54,10 +55,39 @@ func sqlSinkOn(server func(*bench) *stack.SQLServer) func(input) (pipeline, bool
 			if count := to.count; in.hotKey {
 				return overwritten(to, func() int64 { return int64(count()) })
 			}
+			to.ceiling = func() float64 {
+				return shapeCeiling(t, server(b), tableOn(t, server(b), in.shape, key), in, to.count())
+			}
 			return to
 		}
 		return p, in.shape.Flat()
 	}
+}
+
+// shapeCeiling inserts n rows over as many connections as the sink has tasks.
+func shapeCeiling(t stack.T, server *stack.SQLServer, db *stack.SQLDatabase, in input, n int) float64 {
+	separator := map[string]string{"postgresql": "\t", "mysql": ","}[server.Scheme]
+	rows := make([][]byte, n)
+	for i := range rows {
+		var values [][]byte // No text of a shape holds a comma, a colon or an escape.
+		for member := range bytes.SplitSeq(bytes.Trim(in.shape.JSON(i), "{}"), []byte(",")) {
+			_, value, _ := bytes.Cut(member, []byte(":"))
+			if server.Scheme == "postgresql" {
+				value = bytes.Trim(value, `"`)
+			}
+			values = append(values, value)
+		}
+		rows[i] = bytes.Join(values, []byte(separator))
+	}
+	names, _ := columnsOf(in.shape)
+	senders := min(sinkTasks, cmp.Or(in.partitions, partitions))
+	if server.Scheme == "postgresql" {
+		return copyRows(t, db, rows, senders, "COPY payments ("+names+") FROM STDIN")
+	}
+	return sendRows(t, rows, senders, "),(", func(rows []byte) error {
+		_, err := db.Exec("INSERT INTO payments (" + names + ") VALUES (" + string(rows) + ")")
+		return err
+	})
 }
 
 func sqlSourceOn(in input) (pipeline, bool) {

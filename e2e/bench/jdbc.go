@@ -23,7 +23,7 @@ func jdbcPipelines() []pipeline {
 		return pipeline{
 			name: name, title: title, records: records, record: paymentRecord, into: paymentTable(server, mode),
 			config: stack.Props{
-				"connector.class": "io.confluent.connect.jdbc.JdbcSinkConnector", "tasks.max": "2",
+				"connector.class": "io.confluent.connect.jdbc.JdbcSinkConnector", "tasks.max": fmt.Sprint(sinkTasks),
 				"key.converter": stringConverter, "value.converter": jsonConverter,
 				"insert.mode": mode, "table.name.format": "payments", "pk.mode": "record_value", "pk.fields": "id",
 			},
@@ -180,33 +180,42 @@ func paymentsCeiling(t stack.T, server *stack.SQLServer, mode string, n int) flo
 		return copyPayments(t, db, n)
 	}
 	suffix := map[string]string{"upsert": " ON CONFLICT (id) DO UPDATE SET note = excluded.note"}[mode]
-	return sendPayments(t, n, "(%d,'%s','%s',%.2f,%d,'%s','%s')", ",", func(rows []byte) error {
+	return sendRows(t, payments(n, "(%d,'%s','%s',%.2f,%d,'%s','%s')"), sinkTasks, ",", func(rows []byte) error {
 		_, err := db.Exec("INSERT INTO payments VALUES " + string(rows) + suffix)
 		return err
 	})
 }
 
+func payments(n int, format string) (rows [][]byte) {
+	for i := range n {
+		rows = append(rows, payment(i, format, sqlTime))
+	}
+	return rows
+}
+
 func copyPayments(t stack.T, db *stack.SQLDatabase, n int) float64 {
-	return sendPayments(t, n, "%d\t%s\t%s\t%.2f\t%d\t%s\t%s", "\n", func(rows []byte) error {
+	return copyRows(t, db, payments(n, "%d\t%s\t%s\t%.2f\t%d\t%s\t%s"), sinkTasks, "COPY payments FROM STDIN")
+}
+
+func copyRows(t stack.T, db *stack.SQLDatabase, rows [][]byte, senders int, statement string) float64 {
+	return sendRows(t, rows, senders, "\n", func(rows []byte) error {
 		conn, err := db.Conn(t.Context())
 		if err != nil {
 			return err
 		}
 		defer conn.Close()
 		return conn.Raw(func(raw any) error {
-			_, err := raw.(*stdlib.Conn).Conn().PgConn().CopyFrom(t.Context(), bytes.NewReader(rows), "COPY payments FROM STDIN")
+			_, err := raw.(*stdlib.Conn).Conn().PgConn().CopyFrom(t.Context(), bytes.NewReader(rows), statement)
 			return err
 		})
 	})
 }
 
-// sendPayments sends ready-made batches over as many connections as a sink has tasks, and returns the rate.
-func sendPayments(t stack.T, n int, format, separator string, send func(rows []byte) error) float64 {
-	const senders, batchRows = 2, 3000
-	var rows [][]byte
-	for i := range n {
-		rows = append(rows, payment(i, format, sqlTime))
-	}
+const sinkTasks = 2
+
+// sendRows sends ready-made batches over so many connections, and returns the rate.
+func sendRows(t stack.T, rows [][]byte, senders int, separator string, send func(rows []byte) error) float64 {
+	n, batchRows := len(rows), min(3000, 1+3<<20/len(rows[0]))
 	batches := make(chan []byte, n/batchRows+1)
 	for batch := range slices.Chunk(rows, batchRows) {
 		batches <- bytes.Join(batch, []byte(separator))
