@@ -4,8 +4,11 @@ import (
 	"encoding/base64"
 	"math"
 	"strconv"
+	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/segmentio/asm/ascii"
 
 	"github.com/millrace/millrace/connector"
 	"github.com/millrace/millrace/internal/java"
@@ -117,6 +120,10 @@ func AppendString(dst []byte, text string) []byte {
 		}
 	}
 	dst = append(dst, '"')
+	// For a long one, three vector searches beat one scan by words. The first is slow to start.
+	if len(text) >= 2048 && ascii.ValidPrintString(text) && strings.IndexByte(text, '"') < 0 && strings.IndexByte(text, '\\') < 0 {
+		return append(append(dst, text...), '"')
+	}
 	for {
 		end := plain(text, 0)
 		dst = append(dst, text[:end]...)
@@ -124,7 +131,7 @@ func AppendString(dst []byte, text string) []byte {
 			return append(dst, '"')
 		}
 		if text = text[end:]; text[0] < utf8.RuneSelf {
-			dst, text = appendChar(dst, rune(text[0])), text[1:]
+			dst, text = appendEscape(dst, text[0]), text[1:]
 			continue
 		}
 		end = unescaped(text, 0)
@@ -132,40 +139,35 @@ func AppendString(dst []byte, text string) []byte {
 	}
 }
 
-// appendBeyondASCII copies a run in pieces between the characters that need care:
-// those of four bytes, and bytes that are not UTF-8.
+// appendBeyondASCII copies a run in pieces between the characters of four bytes,
+// which become two escapes.
 func appendBeyondASCII(dst []byte, text string) []byte {
-	valid := isUTF8(text)
-	for text != "" {
-		if valid {
-			end := narrow(text)
-			if dst, text = append(dst, text[:end]...), text[end:]; text == "" {
-				break
-			}
-		}
-		char, size := utf8.DecodeRuneInString(text)
-		dst, text = appendChar(dst, char), text[size:]
+	if !isUTF8(text) {
+		text = string([]rune(text))
 	}
-	return dst
+	for {
+		end := narrow(text)
+		if dst = append(dst, text[:end]...); end == len(text) {
+			return dst
+		}
+		wide := text[end : end+4]
+		high, low := utf16.EncodeRune(rune(wide[0]&7)<<18 | rune(wide[1]&63)<<12 | rune(wide[2]&63)<<6 | rune(wide[3]&63))
+		dst, text = appendCodeUnit(appendCodeUnit(dst, uint16(high)), uint16(low)), text[end+4:]
+	}
 }
 
-func appendChar(dst []byte, char rune) []byte {
+func appendEscape(dst []byte, char byte) []byte {
 	switch {
-	case char > 0xFFFF:
-		high, low := utf16.EncodeRune(char)
-		return appendCodeUnit(appendCodeUnit(dst, high), low)
-	case char >= utf8.RuneSelf:
-		return utf8.AppendRune(dst, char)
 	case char >= ' ':
-		return append(dst, '\\', byte(char))
+		return append(dst, '\\', char)
 	case char >= '\b' && char <= '\r' && char != '\v':
 		return append(dst, '\\', "btn fr"[char-'\b'])
 	default:
-		return appendCodeUnit(dst, char)
+		return appendCodeUnit(dst, uint16(char))
 	}
 }
 
-func appendCodeUnit(dst []byte, unit rune) []byte {
+func appendCodeUnit(dst []byte, unit uint16) []byte {
 	const hex = "0123456789ABCDEF"
 	return append(dst, '\\', 'u', hex[unit>>12], hex[unit>>8&15], hex[unit>>4&15], hex[unit&15])
 }

@@ -2,6 +2,7 @@ package jsonvalue_test
 
 import (
 	"math"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -18,6 +19,18 @@ func TestAppendWritesAsJacksonDoes(t *testing.T) {
 	const want = `["\"\\/\b\u000B\n` + "\x7f" + `é\uD83D\uDE00","NaN",1.0E7,"/w==",12.34,[[1,null]],{}]`
 	if got := string(jsonvalue.Append(nil, v)); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func TestAStringOfAnyLengthHasItsEscapes(t *testing.T) {
+	for _, padding := range []string{"", strings.Repeat("x", 20), strings.Repeat("x", 5000)} {
+		for text, want := range map[string]string{
+			"": "", `"`: `\"`, `\`: `\\`, "\n": `\n`, "\U0010FFFF": `\uDBFF\uDFFF`, "\xff\xf0\x9f😀": "\uFFFD\uFFFD\uFFFD" + `\uD83D\uDE00`,
+		} {
+			if got := string(jsonvalue.AppendString(nil, padding+text)); got != `"`+padding+want+`"` {
+				t.Errorf("after %d bytes, %q became %q", len(padding), text, strings.TrimLeft(got, `"x`))
+			}
+		}
 	}
 }
 
