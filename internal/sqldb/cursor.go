@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/millrace/millrace/connector"
+	"github.com/millrace/millrace/internal/java"
 )
 
 // Cursor streams the rows of a query. Its session can do nothing else until it
@@ -183,8 +184,18 @@ func (c *driverCursor) fromBytes(bytes []byte, column *Column, f Fitter) (Cell, 
 
 // fromText reads a value in the database's notation, from memory that is reused.
 func (f Fitter) fromText(text []byte, column *Column) (Cell, error) {
-	if column.Kind == connector.KindString || column.Kind == connector.KindNull {
+	switch kind := column.Kind; {
+	case kind == connector.KindString, kind == connector.KindNull:
 		return Cell{Value: connector.Text(f.keep(text))}, nil
+	case kind.IsInt():
+		if n, scale, ok := shortNumber(connector.Text(text).Text()); ok && scale == 0 && java.Fits(kind, n) {
+			return Cell{Value: connector.Int(kind, n)}, nil
+		}
+	case kind == connector.KindFloat64:
+		// Both operands are exact, so the quotient is correctly rounded. A zero may have a sign.
+		if n, scale, ok := shortNumber(connector.Text(text).Text()); ok && n != 0 && max(n, -n) <= 1<<53 {
+			return Cell{Value: connector.Float64(float64(n) / math.Pow10(scale))}, nil
+		}
 	}
 	return f.Fit(Cell{Value: connector.Text(text)}, false, column)
 }

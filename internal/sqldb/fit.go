@@ -155,16 +155,37 @@ func (f Fitter) toDecimal(v connector.Value) (connector.Value, error) {
 
 // parseDecimal spares the usual short numbers the allocations of math/big.
 func (f Fitter) parseDecimal(text string) (connector.Value, error) {
-	if whole, fraction, _ := strings.Cut(text, "."); len(text) <= 18 && whole != "" {
-		if n, err := strconv.ParseInt(whole+fraction, 10, 64); err == nil {
-			return f.decimal(n, len(fraction)), nil
-		}
+	if unscaled, scale, ok := shortNumber(text); ok {
+		return f.decimal(unscaled, scale), nil
 	}
 	v, err := java.ParseDecimal(text)
 	if err != nil {
 		return v, errUnfit
 	}
 	return v, nil
+}
+
+// shortNumber reads the likes of 12 and -1.25, if they are sure to fit.
+func shortNumber(text string) (unscaled int64, scale int, ok bool) {
+	const longest = 18
+	digits, negative := strings.CutPrefix(text, "-")
+	if digits == "" || len(digits) > longest {
+		return 0, 0, false
+	}
+	for i := range len(digits) {
+		switch digit := digits[i] - '0'; {
+		case digit <= 9:
+			unscaled = 10*unscaled + int64(digit)
+		case digits[i] == '.' && scale == 0 && i < len(digits)-1:
+			scale = len(digits) - 1 - i
+		default:
+			return 0, 0, false
+		}
+	}
+	if negative {
+		unscaled = -unscaled
+	}
+	return unscaled, scale, true
 }
 
 // decimal uses the fewest bytes, as Java does.

@@ -2,6 +2,7 @@ package sqldb
 
 import (
 	"fmt"
+	"math"
 	"math/big"
 	"os"
 	"path/filepath"
@@ -108,6 +109,8 @@ func TestAValueComesBackFromItsText(t *testing.T) {
 			{Value: connector.Int64(rapid.Int64().Draw(t, "integer"))},
 			{Value: connector.Float32(rapid.Float32().Draw(t, "float32"))},
 			{Value: connector.Float64(rapid.Float64().Draw(t, "float64"))},
+			{Value: connector.Float64(float64(rapid.Int64Range(-1e17, 1e17).Draw(t, "short")) / math.Pow10(rapid.IntRange(0, 17).Draw(t, "places")))},
+			{Value: connector.Float64(math.Copysign(0, -1))},
 			{Value: connector.BigDecimal(unscaled, rapid.Int32Range(0, 40).Draw(t, "scale"))},
 			{Value: connector.Int(connector.KindDate, rapid.Int64Range(-719162, 2932896).Draw(t, "day"))},
 			{Value: connector.Int(connector.KindTime, rapid.Int64Range(0, java.MillisPerDay).Draw(t, "time"))},
@@ -121,4 +124,12 @@ func TestAValueComesBackFromItsText(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestATextThatIsNoSuchNumberIsRefused(t *testing.T) {
+	for _, text := range []string{"", "-", ".", "1.5", "1.2.3", "1-", "128", "18446744073709551617"} {
+		if got, err := (Fitter{Arena: new(connector.Arena)}).fromText([]byte(text), &Column{Kind: connector.KindInt8}); err == nil {
+			t.Errorf("%q was read as %v", text, got)
+		}
+	}
 }

@@ -124,7 +124,7 @@ func (r *reader) addRow() error {
 			page.unfit = append(page.unfit, fmt.Errorf("%s, column %s, at the offset %v: %w", r.scan, field.Name, r.last.offset(), err))
 			return nil
 		}
-		fields[i] = connector.Field{Name: field.Name, Value: cell.Value}
+		fields[i].Name, fields[i].Value = field.Name, cell.Value
 	}
 	page.rows = append(page.rows, connector.Struct(fields))
 	return nil
