@@ -3,6 +3,8 @@
 package jdbc_test
 
 import (
+	"context"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -102,4 +104,64 @@ func TestPostgreSQLIsToldToEndTheTransactionOfAFrozenNode(t *testing.T) {
 	d.exec("CREATE TABLE t (n INT, patience TEXT DEFAULT current_setting('idle_in_transaction_session_timeout'))")
 	d.write(d.sink(), documents(`{"n":1}`))
 	d.expect("SELECT patience FROM t", "10s")
+}
+
+// A refused row shows the order: the server's verdict comes first only if the check follows the statement.
+func TestInsertsThatMayOverwriteCheckTheirOwnerOnceTheyHoldTheirLocks(t *testing.T) {
+	onEach(t, func(t *testing.T, d *database) {
+		d.exec("CREATE TABLE t (k INT PRIMARY KEY, n INT CHECK (n > 0))")
+		checksFirst := func(settings ...string) bool {
+			late := batchOf(documents(counting(`# => {"n":#}`)...)...)
+			late.Tolerant, late.Owned = false, func(context.Context) bool { return false }
+			return connector.IsTransient(d.sink(append(settings, "pk.mode=record_key", "pk.fields=k")...).Write(t.Context(), late))
+		}
+		if !checksFirst() {
+			t.Error("plain inserts took a transaction")
+		}
+		if checksFirst("delete.enabled=true") {
+			t.Error("inserts that could undo a delete took no transaction")
+		}
+		if d.audit("INSERT"); checksFirst() {
+			t.Error("inserts that set off a trigger took no transaction")
+		}
+		d.expect("SELECT n FROM t")
+	})
+}
+
+func TestMySQLGetsEveryUpsertThatCouldLeaveATrace(t *testing.T) {
+	t.Parallel()
+	d := mysql().open(t)
+	upsert := func(pattern string, settings ...string) {
+		d.write(d.upserter(settings...), documents(counting(pattern)...))
+	}
+	d.exec("CREATE TABLE t (k INT AUTO_INCREMENT PRIMARY KEY, n INT)")
+	upsert(`0 => {"n":#}`)
+	d.expect("SELECT COUNT(*) FROM t", fmt.Sprint(backlog))
+
+	d.exec("DROP TABLE t", "CREATE TABLE t (k INT, n INT PRIMARY KEY)")
+	upsert(`1 => {"n":#}`)
+	d.expect("SELECT COUNT(*) FROM t", fmt.Sprint(backlog))
+
+	d.exec("DROP TABLE t", "CREATE TABLE t (k INT PRIMARY KEY, n INT UNIQUE)", "INSERT INTO t VALUES (2, 7)")
+	d.write(d.upserter(), documents(counting(`1 => {"n":#}`)...), 7)
+
+	d.exec("DROP TABLE t", "CREATE TABLE t (k INT PRIMARY KEY, n INT, at DATETIME ON UPDATE NOW())")
+	d.write(d.upserter(), documents(append(counting(`1 => {"n":#}`), `1 => {"n":0}`)...))
+	d.expect("SELECT at IS NOT NULL FROM t", "1")
+
+	d.exec("CREATE USER unseeing", "GRANT SELECT, INSERT, UPDATE ON "+d.Name+".* TO unseeing", "DROP TABLE t", "CREATE TABLE t (k INT PRIMARY KEY, n INT)")
+	d.audit("UPDATE")
+	upsert(`1 => {"n":#}`, "connection.user=unseeing")
+	d.expect("SELECT COUNT(*) FROM log", fmt.Sprint(backlog-1))
+
+	d.exec("DROP TRIGGER audit", "GRANT TRIGGER ON t TO unseeing", "ALTER TABLE t ADD CHECK (n != 7)")
+	upsert(`1 => {"n":#}`, "connection.user=unseeing")
+}
+
+func TestMySQLCommitsInsertsThoughItsSessionsBeginWithoutAutocommit(t *testing.T) {
+	t.Parallel()
+	d := mysql().open(t)
+	d.exec("CREATE TABLE t (n INT)")
+	d.write(d.sink("connection.sessionVariables=autocommit=0"), documents(counting(`{"n":#}`)...))
+	d.expect("SELECT COUNT(*) FROM t", fmt.Sprint(backlog))
 }

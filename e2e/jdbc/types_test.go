@@ -1,6 +1,7 @@
 package jdbc_test
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -140,5 +141,18 @@ func TestJSONTextAndNumbersBecomeTimestamps(t *testing.T) {
 		if all := strings.Join(got[:3], ""); strings.Count(all, `"1577836800500000"`) != 4 {
 			t.Errorf("read %s", all)
 		}
+	})
+}
+
+func TestALongTextKeepsItsOneSpecialCharacter(t *testing.T) {
+	onEach(t, func(_ *testing.T, d *database) {
+		d.exec("CREATE TABLE t (n INT, s TEXT)")
+		var texts, want []string
+		for n, special := range []string{"", `\`, "\t", "\n", "\r", "'"} {
+			text := fmt.Sprintf("%0100d%st", n, special)
+			texts, want = append(texts, fmt.Sprintf(`{"n":%d,"s":%q}`, n, text)), append(want, text)
+		}
+		d.write(d.sink(), documents(texts...))
+		d.expect("SELECT s FROM t ORDER BY n", want...)
 	})
 }

@@ -23,7 +23,7 @@ func mySQL() *Dialect {
 		Quote: "`", Schemas: true,
 		Describe: describeMySQL, Tables: mysqlTables, Column: mysqlColumn, TypeOf: mysqlType,
 		Literal: mysqlLiteral, Default: mysqlDefault, Check: checkMySQL, Bind: bindMySQL, Upsert: onDuplicateKey, Write: writeMySQL,
-		Begin: "SET autocommit = 0", Autocommit: "SET autocommit = 1",
+		Begin: "SET autocommit = 0", Autocommit: "SET autocommit = 1", Effects: mysqlEffects,
 		Clock: mysqlClock, Transactions: mysqlTransactions, ReadOnly: "SET SESSION TRANSACTION READ ONLY",
 	}
 }
@@ -88,6 +88,27 @@ func describeMySQL(ctx context.Context, s *Session, name Name) (*Table, error) {
 		}
 	}
 	return table, err
+}
+
+// mysqlEffects allows for this: a user who lacks the TRIGGER privilege is shown no triggers.
+func mysqlEffects(s *Session, name Name) string {
+	schema := "DATABASE()"
+	if name.Schema != "" {
+		schema = s.text(name.Schema)
+	}
+	return fmt.Sprintf(`SELECT COALESCE(i.index_name, ''), COALESCE(i.column_name, '') FROM information_schema.tables t
+		LEFT JOIN information_schema.statistics i ON i.table_schema = %[1]s AND i.table_name = %[2]s AND i.non_unique = 0
+			AND NOT EXISTS (SELECT 1 FROM information_schema.columns WHERE table_schema = %[1]s AND table_name = %[2]s AND extra LIKE '%%on update%%')
+			AND NOT EXISTS (SELECT 1 FROM information_schema.referential_constraints
+				WHERE unique_constraint_schema = %[1]s AND referenced_table_name = %[2]s AND update_rule IN ('CASCADE', 'SET NULL'))
+		WHERE t.table_schema = %[1]s AND t.table_name = %[2]s AND t.table_type = 'BASE TABLE'
+		AND NOT EXISTS (SELECT 1 FROM information_schema.triggers WHERE event_object_schema = %[1]s AND event_object_table = %[2]s)
+		AND EXISTS (SELECT 1 FROM (
+			SELECT grantee, privilege_type FROM information_schema.user_privileges /*!80016 WHERE NOT @@partial_revokes */
+			UNION ALL SELECT grantee, privilege_type FROM information_schema.schema_privileges WHERE table_schema = CAST(%[1]s AS BINARY)
+			UNION ALL SELECT grantee, privilege_type FROM information_schema.table_privileges
+				WHERE table_schema = CAST(%[1]s AS BINARY) AND table_name = CAST(%[2]s AS BINARY)
+		) p WHERE privilege_type = 'TRIGGER' AND CAST(REPLACE(grantee, '''', '') AS BINARY) = CURRENT_USER())`, schema, s.text(name.Table))
 }
 
 func mysqlTables(ctx context.Context, s *Session, catalogs, schemas string) ([]Listed, error) {

@@ -18,7 +18,7 @@ func postgres() *Dialect {
 		Name: "PostgreSQL", Schemes: []string{"postgresql"}, Locate: locatePostgres, Classify: classifyPostgres,
 		Quote: `"`, Schemas: true, Stored: postgresName,
 		Describe: describePostgres, Tables: postgresTables, TypeOf: postgresType, Arrays: true,
-		Literal: postgresLiteral, Check: checkPostgres, Upsert: onConflict, Write: writePostgres,
+		Literal: postgresLiteral, Check: checkPostgres, Upsert: onConflict, Write: writePostgres, Effects: postgresEffects,
 		Query: queryPostgres, Clock: "SELECT clock_timestamp()", Transactions: postgresTransactions,
 		// Behind PgBouncer, a setting of the session would pass to other clients.
 		ReadOnly: "BEGIN READ ONLY",
@@ -96,6 +96,15 @@ func describePostgres(ctx context.Context, s *Session, name Name) (*Table, error
 		table.Columns = append(table.Columns, d.Column)
 	}
 	return table, err
+}
+
+func postgresEffects(s *Session, name Name) string {
+	return `SELECT coalesce(i.indexrelid::text, ''), coalesce(a.attname::text, '') FROM pg_class c
+		LEFT JOIN pg_index i ON i.indrelid = c.oid AND (i.indisunique OR i.indisexclusion)
+		LEFT JOIN unnest(i.indkey::int2[]) k(number) ON true
+		LEFT JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum = k.number
+		WHERE c.oid = to_regclass(` + s.text(s.QuotedTable(name)) + `) AND c.relkind = 'r' AND NOT c.relhasrules AND NOT c.relrowsecurity
+		AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal)`
 }
 
 func postgresTables(ctx context.Context, s *Session, _, schemas string) ([]Listed, error) {

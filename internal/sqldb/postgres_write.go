@@ -18,12 +18,26 @@ import (
 	"github.com/millrace/millrace/connector"
 )
 
-// What follows a backslash in place of a byte: in COPY, in an array and in a literal.
+// escapes has the bytes that need a backslash, and what then stands for each.
+type escapes struct {
+	special []byte
+	letter  [256]byte
+}
+
+// The escapes of COPY, of an array and of a literal.
 var (
-	copyEscapes    = [256]byte{'\\': '\\', '\t': 't', '\n': 'n', '\r': 'r'}
-	itemEscapes    = [256]byte{'\\': '\\', '"': '"'}
-	literalEscapes = [256]byte{'\\': '\\', '\'': '\''}
+	copyEscapes    = newEscapes("\\\t\n\r", `\tnr`)
+	itemEscapes    = newEscapes(`\"`, `\"`)
+	literalEscapes = newEscapes(`\'`, `\'`)
 )
+
+func newEscapes(special, letters string) escapes {
+	e := escapes{special: []byte(special)}
+	for i, c := range e.special {
+		e.letter[c] = letters[i]
+	}
+	return e
+}
 
 // postgresConn returns the connection beneath a session. The session keeps it
 // out of database/sql's pool, so nothing else uses it.
@@ -35,11 +49,11 @@ func postgresConn(s *Session) (conn *pgconn.PgConn, err error) {
 	return conn, err
 }
 
-// postgresBegin returns the statements that start a transaction, unless one is open.
+// postgresBegin returns the statements that start a transaction, if one is due.
 // They have the server end that of a node that froze or was cut off: its locks would
 // hold up the task's successor, and its commit would come late.
-func postgresBegin(conn *pgconn.PgConn) []string {
-	if conn.TxStatus() != 'I' {
+func postgresBegin(s *Session, conn *pgconn.PgConn) []string {
+	if !s.transacting || conn.TxStatus() != 'I' {
 		return nil
 	}
 	return []string{"BEGIN", "SET LOCAL idle_in_transaction_session_timeout = '10s'"}
@@ -55,7 +69,7 @@ func writePostgres(ctx context.Context, s *Session, c *Change) error {
 	if c.Operation == Insert && c.Table.copyable {
 		s.buffer = appendCopy(s.buffer[:0], c, s.Zone)
 		statement := "COPY " + s.QuotedTable(c.Table.Name) + " (" + s.list(c.Columns, "@", ",") + ") FROM STDIN"
-		_, err = conn.CopyFrom(ctx, bytes.NewReader(s.buffer), strings.Join(append(postgresBegin(conn), statement), ";"))
+		_, err = conn.CopyFrom(ctx, bytes.NewReader(s.buffer), strings.Join(append(postgresBegin(s, conn), statement), ";"))
 	} else {
 		s.buffer = s.buffer[:0]
 		arrays := make([][]byte, len(c.Columns))
@@ -65,7 +79,7 @@ func writePostgres(ctx context.Context, s *Session, c *Change) error {
 			arrays[i] = s.buffer[start:]
 		}
 		var statements pgconn.Batch
-		for _, statement := range postgresBegin(conn) {
+		for _, statement := range postgresBegin(s, conn) {
 			statements.ExecParams(statement, nil, nil, nil, nil)
 		}
 		statements.ExecParams(arrayStatement(s, c), arrays, nil, []int16{pgtype.BinaryFormatCode}, nil)
@@ -192,10 +206,14 @@ func checkPostgres(_ *Column, cell Cell) error {
 	return nil
 }
 
-func appendEscaped(dst []byte, text string, escapes *[256]byte) []byte {
+func appendEscaped(dst []byte, text string, e *escapes) []byte {
+	const long = 32 // from here, a vector search for each special byte beats one loop
+	if len(text) >= long && !slices.ContainsFunc(e.special, func(c byte) bool { return strings.IndexByte(text, c) >= 0 }) {
+		return append(dst, text...)
+	}
 	start := 0
 	for i := range len(text) {
-		if escape := escapes[text[i]]; escape != 0 {
+		if escape := e.letter[text[i]]; escape != 0 {
 			dst, start = append(append(dst, text[start:i]...), '\\', escape), i+1
 		}
 	}

@@ -15,7 +15,8 @@ type Session struct {
 	prepared map[string]*sql.Stmt
 	buffer   []byte // for the text of a statement or its data
 	// manual means that the last Begin still holds, so a statement would open a transaction.
-	manual bool
+	manual      bool
+	transacting bool
 }
 
 // Connect opens a session.
@@ -30,6 +31,11 @@ func (e *Endpoint) Connect(ctx context.Context) (*Session, error) {
 		if e.tlsCure != "" && isUnverifiable(err) {
 			err = fmt.Errorf("%w; TLS is verified unless %s says otherwise: %s", err, urlKey, e.tlsCure)
 		}
+		return nil, fmt.Errorf("cannot connect to %s: %w", e.Name, err)
+	}
+	s.manual = s.Autocommit != "" // as the server or the URL may have it
+	if err := s.autocommit(ctx); err != nil {
+		s.Close()
 		return nil, fmt.Errorf("cannot connect to %s: %w", e.Name, err)
 	}
 	return s, nil
@@ -104,8 +110,8 @@ func listedFields(l *Listed) []any { return []any{&l.Name.Schema, &l.Name.Table,
 // session must be closed.
 func (s *Session) Transact(ctx context.Context, write func() error) error {
 	begun := s.manual
-	s.manual = false
-	defer func() { s.manual = s.Autocommit != "" }()
+	s.manual, s.transacting = false, true
+	defer func() { s.manual, s.transacting = s.Autocommit != "", false }()
 	if s.Begin != "" && !begun {
 		if err := s.Exec(ctx, s.Begin); err != nil {
 			return err

@@ -33,7 +33,7 @@ func sqLite() *Dialect {
 				WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite\_%' ESCAPE '\'`)
 		},
 		Literal: sqliteLiteral, Check: checkSQLite, Bind: bindSQLite,
-		MaxParameters: 500, Begin: "BEGIN IMMEDIATE", Upsert: onConflict,
+		MaxParameters: 500, Begin: "BEGIN IMMEDIATE", Upsert: onConflict, Effects: sqliteEffects,
 		Clock: "SELECT CAST(unixepoch('subsec') * 1000 AS INTEGER)",
 		Instant: func(x string) string {
 			return fmt.Sprintf("CASE typeof(%[1]s) WHEN 'text' THEN CAST(round(unixepoch(%[1]s, 'subsec') * 1000) AS INTEGER) ELSE %[1]s END", x)
@@ -136,6 +136,12 @@ func describeSQLite(ctx context.Context, s *Session, name Name) (*Table, error) 
 		columns[i].Reused = columns[i].Serial && reusesIDs(definition)
 	}
 	return &Table{Name: name, Columns: columns, Atomic: true}, err
+}
+
+// sqliteEffects goes by words, which at worst passes over a table that was plain.
+func sqliteEffects(s *Session, name Name) string {
+	return fmt.Sprintf(`SELECT '', name FROM pragma_table_xinfo(%[1]s) WHERE pk > 0 AND NOT EXISTS (SELECT 1 FROM sqlite_schema
+		WHERE tbl_name = %[1]s COLLATE NOCASE AND (type = 'trigger' OR sql LIKE '%%unique%%' OR sql LIKE '%%conflict%%' OR sql LIKE '%%virtual%%'))`, s.text(name.Table))
 }
 
 var (

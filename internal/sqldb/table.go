@@ -42,6 +42,7 @@ type Table struct {
 	keyless bool
 	// confirmed is when GridDB last showed these columns.
 	confirmed time.Time
+	effects   effects
 }
 
 // Unconstrained is the [Column.Scale] of a decimal column that takes any scale.

@@ -18,6 +18,7 @@ type sink struct {
 
 	session *sqldb.Session // nil after a failure
 	tables  catalog
+	merger  merger
 
 	// These keep their memory from one batch to the next.
 	scratch []field

@@ -19,7 +19,26 @@ func (s *sink) store(ctx context.Context, batch *connector.Batch, rows []row) er
 	if slices.ContainsFunc(rows, func(r row) bool { return !r.shape.Table.Atomic }) {
 		return s.storeStepwise(ctx, batch, rows)
 	}
-	err := s.session.Transact(ctx, func() error {
+	return s.settle(ctx, batch, rows, s.commit(ctx, batch, rows))
+}
+
+// commit stores all rows or none.
+func (s *sink) commit(ctx context.Context, batch *connector.Batch, rows []row) error {
+	// Where nothing can be overwritten or brought back, coming late only repeats rows, as a
+	// replay would. Such a statement commits by itself, which saves a round trip.
+	if !s.deletes && len(rows) >= worthAsking && len(leadingRun(rows)) == len(rows) {
+		onlyAdds, err := s.session.OnlyAdds(ctx, rows[0].shape, len(rows))
+		if err != nil {
+			return err
+		}
+		if onlyAdds {
+			if err := batch.CheckOwner(ctx); err != nil {
+				return err
+			}
+			return s.apply(ctx, rows)
+		}
+	}
+	return s.session.Transact(ctx, func() error {
 		if err := s.applyByTable(ctx, rows); err != nil {
 			return err
 		}
@@ -27,7 +46,6 @@ func (s *sink) store(ctx context.Context, batch *connector.Batch, rows []row) er
 		// will wait for this commit, however late that comes.
 		return batch.CheckOwner(ctx)
 	})
-	return s.settle(ctx, batch, rows, err)
 }
 
 func (s *sink) settle(ctx context.Context, batch *connector.Batch, rows []row, err error) error {
@@ -84,7 +102,11 @@ func (s *sink) apply(ctx context.Context, run []row) error {
 	for _, r := range run {
 		s.run = append(s.run, r.cells)
 	}
-	return s.session.Apply(ctx, sqldb.Change{Shape: run[0].shape, Rows: s.run})
+	change := sqldb.Change{Shape: run[0].shape, Rows: s.run}
+	if err := s.merger.merge(ctx, s.session, &change); err != nil {
+		return err
+	}
+	return s.session.Apply(ctx, change)
 }
 
 // storeStepwise is for tables without transactions. Each statement is final, and

@@ -1,0 +1,67 @@
+package sqldb
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/millrace/millrace/connector"
+)
+
+// effects is what the catalogue last said of all that a write to a table does.
+type effects struct {
+	// plain says that no trigger or the like acts on a write.
+	plain bool
+	// soleKey is the columns of a plain table's only unique index, if it has one.
+	soleKey []string
+	expires time.Time
+}
+
+// uniqueColumn is a row of a [Dialect.Effects] query.
+type uniqueColumn struct{ index, column string }
+
+// effectsOn returns only the errors of an outage. A server that cannot answer has no plain tables.
+func (s *Session) effectsOn(ctx context.Context, table *Table) (effects, error) {
+	if s.Effects == nil || !table.Atomic || time.Now().Before(table.effects.expires) {
+		return table.effects, nil
+	}
+	unique, err := Collect(ctx, s, func(u *uniqueColumn) []any { return []any{&u.index, &u.column} }, s.Effects(s, table.Name))
+	if err != nil && s.Fault(err) == Outage {
+		return effects{}, err
+	}
+	table.effects = effects{expires: time.Now().Add(time.Minute)}
+	if err == nil && len(unique) > 0 {
+		table.effects = effects{plain: true, expires: time.Now().Add(time.Second)} // A trigger may be added at any time.
+		if !slices.ContainsFunc(unique, func(u uniqueColumn) bool { return u.index != unique[0].index }) {
+			for _, u := range unique {
+				table.effects.soleKey = append(table.effects.soleKey, u.column)
+			}
+		}
+	}
+	return table.effects, nil
+}
+
+// OnlyAdds reports whether a change of so many rows is one statement that is stored
+// whole or not at all, and alters no row that is there.
+func (s *Session) OnlyAdds(ctx context.Context, shape *Shape, rows int) (bool, error) {
+	if shape.Operation != Insert || rows > s.RowsPerStatement(shape) {
+		return false, nil
+	}
+	known, err := s.effectsOn(ctx, shape.Table)
+	return known.plain, err
+}
+
+// LeavesNoTrace reports whether an upsert or update of a row that is there has no
+// lasting effect, once another of the same shape and key has followed it.
+func (s *Session) LeavesNoTrace(ctx context.Context, shape *Shape) (bool, error) {
+	known, err := s.effectsOn(ctx, shape.Table)
+	beyondKey := func(name string) bool {
+		return !slices.ContainsFunc(shape.Keys, func(key *Column) bool { return key.Name == name })
+	}
+	return len(known.soleKey) > 0 && !slices.ContainsFunc(known.soleKey, beyondKey), err
+}
+
+// text returns a string as SQL.
+func (s *Session) text(value string) string {
+	return string(s.Literal(nil, Cell{Value: connector.String(value)}, s.Zone))
+}
