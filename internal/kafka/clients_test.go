@@ -119,6 +119,19 @@ func TestOnlyTheWorkersOwnStoresEscapeTheAllowList(t *testing.T) {
 	}
 }
 
+func TestFetchesGrowWithManyPartitionsUnlessTheUserSetTheirSize(t *testing.T) {
+	for _, c := range []struct {
+		set              string
+		partitions, want int
+	}{{"0", 4, 1 << 20}, {"0", 256, 2 << 20}, {"0", 10_000, 4 << 20}, {"1000", 10_000, 1000}} {
+		consumer, err := clientsOf(t).Consumer(values{bootstrapKey: "127.0.0.1:1", "fetch.max.bytes": c.set}, "id")
+		check(t, err)
+		if got := consumer.FetchSize(c.partitions); got != c.want {
+			t.Errorf("%+v: got %d", c, got)
+		}
+	}
+}
+
 func TestJavasExtremeValuesStillMakeAClient(t *testing.T) {
 	const most = "2147483647"
 	clients := clientsOf(t)

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -19,6 +20,8 @@ type ConsumerConfig struct {
 	SessionTimeout    time.Duration
 	HeartbeatInterval time.Duration
 	RebalanceTimeout  time.Duration
+
+	fetchBytes int
 }
 
 // Consumer reads a consumer's settings. clientID applies unless they name one.
@@ -33,8 +36,18 @@ func (c *Clients) Consumer(values map[string]string, clientID string) (ConsumerC
 	return config, err
 }
 
-// largestFetch keeps a fetch within what franz-go reads from a broker at once.
-const largestFetch = 64 << 20
+const (
+	usualFetch = 1 << 20
+	// largestFetch keeps a fetch within what franz-go reads from a broker at once.
+	largestFetch = 64 << 20
+)
+
+// FetchSize returns the bytes to ask for from so many partitions. A broker looks
+// into each of them for every fetch, however few of them fill it.
+func (c ConsumerConfig) FetchSize(partitions int) int {
+	const perPartition = 8 << 10
+	return cmp.Or(c.fetchBytes, min(max(partitions*perPartition, usualFetch), 4*usualFetch))
+}
 
 func readConsumer(s *connector.Settings) ConsumerConfig {
 	rare := connector.Rare()
@@ -55,6 +68,8 @@ func readConsumer(s *connector.Settings) ConsumerConfig {
 		"none":     kgo.NewOffset().AtCommitted(),
 	}[readReset(s)]
 	wait := s.Millis("fetch.max.wait.ms", 5*time.Second, "How long a broker holds a fetch that has too little to return.", rare)
+	fetch := size("fetch.max.bytes", 0, "The most fetched from one broker at a time; less if the records are compressed or small. "+
+		"A larger batch still gets through. 0 means 1 MiB, and up to 4 MiB for a task with hundreds of partitions.")
 
 	config := ConsumerConfig{
 		Options: []kgo.Opt{
@@ -62,9 +77,10 @@ func readConsumer(s *connector.Settings) ConsumerConfig {
 			kgo.ConsumeResetOffset(start),
 			kgo.FetchMaxWait(min(max(wait, 10*time.Millisecond), time.Hour)),
 			kgo.FetchMinBytes(size("fetch.min.bytes", 1, "The least that a broker returns before fetch.max.wait.ms is over.")),
-			kgo.FetchMaxBytes(size("fetch.max.bytes", 1<<20, "The most fetched from one broker at a time; less if the records are compressed or small. A larger batch still gets through.")),
+			kgo.FetchMaxBytes(cmp.Or(fetch, usualFetch)),
 			kgo.FetchMaxPartitionBytes(size("max.partition.fetch.bytes", 1<<20, "The most fetched from one partition at a time.")),
 		},
+		fetchBytes: int(fetch),
 		MaxPollRecords:    s.Int("max.poll.records", 0, "The most records in one write. 0 leaves it to the sink.", connector.AtLeast(1)),
 		SessionTimeout:    span("session.timeout.ms", "How long the group waits for a silent member."),
 		HeartbeatInterval: span("heartbeat.interval.ms", "How often the consumer tells its group that it is alive."),

@@ -23,3 +23,15 @@ func TestFetchesShrinkOnlyForRecordsThatExpand(t *testing.T) {
 		t.Errorf("a fetch of records that expand twentyfold has %d bytes", got)
 	}
 }
+
+func TestOnlyABatchThatOverrodeTheLimitIsTakenInPieces(t *testing.T) {
+	const records = 10_000
+	var e expansion
+	e.OnFetchBatchRead(kgo.BrokerMetadata{}, "topic", 0, kgo.FetchBatchMetrics{NumRecords: records, UncompressedBytes: 1 << 20, CompressedBytes: 1 << 20})
+	if got := e.helping(1 << 20); got < records {
+		t.Errorf("with a limit that fits the batch, a helping is %d records", got)
+	}
+	if got := e.helping(100 << 10); got > records/4 {
+		t.Errorf("with a tenth of that limit, a helping is %d records", got)
+	}
+}

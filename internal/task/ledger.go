@@ -77,6 +77,13 @@ func (l *ledger) issue(partition kafka.TopicPartition, first, last int64) {
 	l.issued++
 }
 
+// width returns how many partitions are owned.
+func (l *ledger) width() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.claims)
+}
+
 // remaining returns what is not yet finished of the assigned ranges.
 func (l *ledger) remaining() (ranges []Range) {
 	l.mu.Lock()

@@ -30,12 +30,12 @@ var errRefused = errors.New("stopped at a bad record")
 // fetchLoop decodes what Kafka sends and hands it to the lanes. A lane takes a
 // batch only when it is free, so a slow destination slows the fetch.
 func (s *sinkTask) fetchLoop() error {
-	fetchBytes, _ := s.client.OptValue(kgo.FetchMaxBytes).(int32)
 	partitionBytes, _ := s.client.OptValue(kgo.FetchMaxPartitionBytes).(int32)
 	share := func(bytes int) int { return s.Memory.share(s.Task.Connector, bytes) }
 	for {
-		s.client.UpdateFetchMaxBytes(s.expansion.shrink(int32(share(int(fetchBytes)))), partitionBytes)
-		runs, err := s.poll()
+		fetchBytes := share(s.Consumer.FetchSize(s.ledger.width()))
+		s.client.UpdateFetchMaxBytes(s.expansion.shrink(int32(fetchBytes)), partitionBytes)
+		runs, err := s.poll(s.expansion.helping(fetchBytes))
 		if err == nil {
 			err = s.dispatch(runs, share(s.limits.Bytes))
 		}
@@ -48,16 +48,16 @@ func (s *sinkTask) fetchLoop() error {
 // topUpWait is how long a batch that has room waits for the rest of a backlog.
 const topUpWait = 2 * farAway
 
-// poll waits for records and ties them to their claims. No rebalance can come
+// poll waits for up to so many records and ties them to their claims. No rebalance can come
 // between the two, and none has to wait for more than that.
-func (s *sinkTask) poll() (runs []fetchedRun, err error) {
+func (s *sinkTask) poll(most int) (runs []fetchedRun, err error) {
 	ctx := s.running
 	if s.lanes[0].filling != nil {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, topUpWait)
 		defer cancel()
 	}
-	fetches := s.client.PollFetches(ctx)
+	fetches := s.client.PollRecords(ctx, most)
 	defer s.client.AllowRebalance()
 	if err := s.running.Err(); err != nil {
 		return nil, err
