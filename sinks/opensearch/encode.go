@@ -38,7 +38,7 @@ type operation struct {
 	id                 [2]int // as a JSON string; empty if the server picks it
 }
 
-// bulk is one call to Write. Its buffers serve later calls.
+// bulk is one call to Write, or half of one. Its buffers serve later calls.
 type bulk struct {
 	*sink
 	batch      *connector.Batch
@@ -50,11 +50,18 @@ type bulk struct {
 	lent bool
 }
 
-// reset reports whether the bulk may be used again.
-func (b *bulk) reset() bool {
+func (s *sink) newBulk(batch *connector.Batch) *bulk {
+	b := s.bulks.Get().(*bulk)
+	b.sink, b.batch = s, batch
+	return b
+}
+
+func (b *bulk) recycle() {
 	clear(b.operations)
 	b.batch, b.operations, b.body = nil, b.operations[:0], b.body[:0]
-	return !b.lent && cap(b.body) <= 2*largestRequest
+	if !b.lent && cap(b.body) <= 2*largestRequest {
+		b.bulks.Put(b)
+	}
 }
 
 const longestID = 512 // A longer one would have the server refuse the whole request.

@@ -25,7 +25,7 @@ type replacement struct {
 // refused, they are sent after all.
 func (b *bulk) sendLatest(ctx context.Context, operations []operation) error {
 	latest, replaced := b.findReplaced(operations)
-	if len(replaced) < worthMerging || !b.storesAsSent(ctx, replaced) {
+	if len(replaced) < worthMerging || !b.storesAsSent(ctx, operations) {
 		return b.send(ctx, operations)
 	}
 	err := b.sendAgain(ctx, latest)
@@ -78,15 +78,15 @@ func (b *bulk) findReplaced(operations []operation) (latest []operation, replace
 
 // storesAsSent reports whether the indices are known to have no ingest pipeline,
 // which could drop a document or give it another id or index.
-func (b *bulk) storesAsSent(ctx context.Context, replaced []replacement) bool {
+func (b *bulk) storesAsSent(ctx context.Context, operations []operation) bool {
 	var asked []*target
-	for _, r := range replaced {
-		if slices.Contains(asked, r.target) {
+	for _, op := range operations {
+		if slices.Contains(asked, op.target) {
 			continue
 		}
-		asked = append(asked, r.target)
+		asked = append(asked, op.target)
 		var pipelines map[string]any
-		path := "/" + url.PathEscape(r.target.name) + "/_settings?filter_path=**.*_pipeline"
+		path := "/" + url.PathEscape(op.target.name) + "/_settings?filter_path=**.*_pipeline"
 		if err := b.client.exchange(ctx, http.MethodGet, path, nil, &pipelines); err != nil || len(pipelines) > 0 {
 			return false
 		}

@@ -11,6 +11,8 @@ import (
 	"log/slog"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/millrace/millrace/connector"
 )
 
@@ -31,6 +33,8 @@ type sink struct {
 	targets targets
 	size    requestSize
 	bulks   sync.Pool // of *bulk
+	// writers has room for the most bulks that may be under way.
+	writers *semaphore.Weighted
 }
 
 func (c *config) Open(ctx context.Context, task connector.Task) (connector.Sink, error) {
@@ -43,6 +47,7 @@ func (c *config) Open(ctx context.Context, task connector.Task) (connector.Sink,
 		targets: targets{config: c, client: client, log: task.Log},
 		size:    requestSize{now: largestRequest, most: largestRequest},
 		bulks:   sync.Pool{New: func() any { return new(bulk) }},
+		writers: semaphore.NewWeighted(int64(c.limits.Writers)),
 	}, nil
 }
 
@@ -51,15 +56,11 @@ func (s *sink) Limits() connector.Limits { return s.limits }
 func (s *sink) Close() error { return s.client.transport.Close() }
 
 func (s *sink) Write(ctx context.Context, batch *connector.Batch) error {
-	b := s.bulks.Get().(*bulk)
-	b.sink, b.batch = s, batch
+	b := s.newBulk(batch)
+	defer b.recycle()
 	// The records before one that stops the encoding are still to be sent.
 	stopped := b.encode(ctx)
-	err := cmp.Or(b.sendLatest(ctx, b.operations), stopped)
-	if b.reset() {
-		s.bulks.Put(b)
-	}
-	return err
+	return cmp.Or(b.sendAbreast(ctx), stopped)
 }
 
 // behavior is what becomes of a bad record.
