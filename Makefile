@@ -50,9 +50,9 @@ bench:
 bench-records:
 	go run ./e2e/records $(ARGS)
 
-# Times what has no Java peer; PARTS=Sink/sqlite picks some.
+# Times what has no Java peer; PARTS=SQLite or PARTS=GridDB/1kb picks some.
 bench-parts:
-	go test ./e2e/parts -bench '$(or $(PARTS),.)' -benchtime 200ms
+	go test ./e2e/parts -bench 'Parts/$(PARTS)' -benchtime 300ms
 
 # Checks the Dockerfile with no container engine. Needs root.
 check-image:

@@ -1,4 +1,4 @@
 // Package parts holds benchmarks of the plugins and commands that have no Java peer
-// to run beside, on every shape of record. They report CPU time, for each record and
-// for each byte of its JSON, so that a part or a shape that costs too much stands out.
+// to run beside, on every shape of record. They end with a Markdown table, in which a
+// part or a shape that costs too much stands out.
 package parts

@@ -14,14 +14,15 @@ import (
 	"github.com/millrace/millrace/e2e/stack"
 )
 
-// BenchmarkJob times whole processes that copy a topic as the MaxCompute tutorial does.
-func BenchmarkJob(b *testing.B) {
+// jobs times whole processes that copy a topic as the MaxCompute tutorial does.
+func jobs(b *testing.B, t *table) {
 	const usual = 20_000 // records of 1 KB
-	eachShape(b, "usual", anyShape, func(b *testing.B, s shape.Shape) { measureJob(b, s, int(usual/s.Cost)) })
-	b.Run("tenfold/1kb", func(b *testing.B) { measureJob(b, shape.Plain(), 10*usual) })
+	t.add(b, part{"`millrace job`", "fake", anyShape}, func(b *testing.B, s shape.Shape) cost { return measureJob(b, s, int(usual/s.Cost)) })
+	plain := func(s shape.Shape) bool { return s.Name == shape.Plain().Name }
+	t.add(b, part{"`millrace job`, ten times the records", "fake", plain}, func(b *testing.B, s shape.Shape) cost { return measureJob(b, s, 10*usual) })
 }
 
-func measureJob(b *testing.B, s shape.Shape, records int) {
+func measureJob(b *testing.B, s shape.Shape, records int) cost {
 	broker, maxCompute := filledBroker(b, s, records), startFakes(b).MaxCompute
 	job := strings.NewReplacer("localhost:9092", broker, `"endOffset": "3"`, `"endType": "latest"`, `"event_id", "tag.desc"`, `"id", "next.tag"`).
 		Replace(stack.Example(b, "maxcompute/job.json"))
@@ -38,7 +39,7 @@ func measureJob(b *testing.B, s shape.Shape, records int) {
 		}
 		cpu += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 	}
-	report(b, s, cpu, b.N*records)
+	return cost{b.N * records, cpu, b.Elapsed()}
 }
 
 func filledBroker(b *testing.B, s shape.Shape, records int) (address string) {

@@ -16,15 +16,6 @@ import (
 
 const batchBytes = 1 << 20
 
-// eachShape runs a benchmark on the shapes that it can take.
-func eachShape(b *testing.B, name string, takes func(shape.Shape) bool, run func(*testing.B, shape.Shape)) {
-	for _, s := range shape.All() {
-		if takes(s) {
-			b.Run(name+"/"+s.Name, func(b *testing.B) { run(b, s) })
-		}
-	}
-}
-
 func anyShape(shape.Shape) bool { return true }
 
 // smallRow reports whether a record is flat, and small enough for TDengine and GridDB.
@@ -54,29 +45,39 @@ func quietTask() connector.Task {
 	return connector.Task{Connector: "bench", Count: 1, Log: slog.New(slog.DiscardHandler)}
 }
 
-// measure times step, which returns how many records it has dealt with. The first two
-// calls fill the caches and size the arena, and do not count.
-func measure(b *testing.B, s shape.Shape, step func(*connector.Arena) int) {
+// A cost is what some records took.
+type cost struct {
+	records      int
+	cpu, elapsed time.Duration
+}
+
+// add times work, which returns how many records it has dealt with.
+func (c *cost) add(b *testing.B, work func() int) {
 	cpu := func() time.Duration {
 		var usage syscall.Rusage
 		stack.Check(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
 		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 	}
+	before, start := cpu(), time.Now()
+	c.records += work()
+	c.elapsed += time.Since(start)
+	c.cpu += cpu() - before
+}
+
+// measure times step over and over. The first two calls fill the caches and size the
+// arena, and do not count.
+func measure(b *testing.B, step func(*connector.Arena) int) (c cost) {
 	arena := new(connector.Arena)
 	for range 2 {
 		step(arena)
 		arena.Reset()
 	}
-	before, records := cpu(), 0
-	for b.Loop() {
-		arena.Reset()
-		records += step(arena)
-	}
-	report(b, s, cpu()-before, records)
-}
-
-func report(b *testing.B, s shape.Shape, cpu time.Duration, records int) {
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(float64(cpu)/float64(records), "ns/record")
-	b.ReportMetric(float64(cpu)/float64(records*len(s.JSON(0))), "ns/byte")
+	c.add(b, func() (records int) {
+		for b.Loop() {
+			arena.Reset()
+			records += step(arena)
+		}
+		return records
+	})
+	return c
 }

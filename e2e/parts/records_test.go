@@ -17,12 +17,12 @@ import (
 	"github.com/millrace/millrace/internal/transform"
 )
 
-func BenchmarkConverter(b *testing.B) {
+func converters(b *testing.B, t *table) {
 	for _, plugin := range registry.Plugins() {
 		// Protobuf's compiler allows 31 levels of nested messages.
 		takes := func(s shape.Shape) bool { return s.Flat() || !strings.Contains(plugin.Class, "Protobuf") }
 		for _, way := range []string{"write", "read"} {
-			eachShape(b, path.Ext(plugin.Class)[1:]+"-"+way, takes, func(b *testing.B, s shape.Shape) {
+			t.add(b, part{title: path.Ext(plugin.Class)[1:] + ", " + way, takes: takes}, func(b *testing.B, s shape.Shape) cost {
 				server := srfake.New()
 				b.Cleanup(server.Close)
 				converter := connectortest.Configure(b, func(settings *connector.Settings) connector.Converter {
@@ -45,7 +45,7 @@ func BenchmarkConverter(b *testing.B) {
 					return len(records)
 				}
 				step(new(connector.Arena), "write")
-				measure(b, s, func(arena *connector.Arena) int { return step(arena, way) })
+				return measure(b, func(arena *connector.Arena) int { return step(arena, way) })
 			})
 		}
 	}
@@ -68,11 +68,11 @@ func transforms() map[string]stack.Props {
 	}
 }
 
-func BenchmarkTransform(b *testing.B) {
+func transformations(b *testing.B, t *table) {
 	plugins := slices.Concat(transform.Plugins(), transform.AivenPlugins())
 	for _, name := range slices.Sorted(maps.Keys(transforms())) {
 		plugin := plugins[slices.IndexFunc(plugins, func(p connector.Plugin) bool { return strings.HasSuffix(p.Class, "."+name) })]
-		eachShape(b, strings.TrimSuffix(name, "$Value"), anyShape, func(b *testing.B, s shape.Shape) {
+		t.add(b, part{title: strings.TrimSuffix(name, "$Value"), takes: anyShape}, func(b *testing.B, s shape.Shape) cost {
 			var texts []string
 			for _, field := range s.Fields {
 				if field.Type == "string" {
@@ -86,11 +86,11 @@ func BenchmarkTransform(b *testing.B) {
 			if name == unwrap {
 				wrap(records)
 			}
-			t := connectortest.Configure(b, plugin.Transform, config)
-			measure(b, s, func(arena *connector.Arena) int {
+			step := connectortest.Configure(b, plugin.Transform, config)
+			return measure(b, func(arena *connector.Arena) int {
 				var record connector.Record
 				for _, record = range records {
-					if keep, err := t.Apply(arena, &record); !keep || err != nil {
+					if keep, err := step.Apply(arena, &record); !keep || err != nil {
 						b.Fatal("the record was dropped: ", err)
 					}
 				}
