@@ -156,15 +156,15 @@ func (m *meters) database(t stack.T, tail int) destination {
 	}
 }
 
-// ceiling times a bare loop of requests to taosAdapter. As in a run, the tables
-// exist before the clock starts.
+// ceiling times a bare loop of schemaless requests to taosAdapter, which parses a
+// series' tags once for each run of its lines. As in a run, the tables exist before the clock starts.
 func (m *meters) ceiling(t stack.T) float64 {
 	const writers, points, first = 4, 10_000, 3
 	name := m.server.NewDatabase(t, "precision 'ns'")
 	stack.Check(t, m.server.Write(name, m.lines[:first]...))
 	var bodies []string
 	for part := range slices.Chunk(m.lines[first:], points) {
-		bodies = append(bodies, strings.Join(part, "\n"))
+		bodies = append(bodies, strings.Join(slices.SortedStableFunc(slices.Values(part), bySeries), "\n"))
 	}
 	var group errgroup.Group
 	group.SetLimit(writers)
@@ -174,4 +174,10 @@ func (m *meters) ceiling(t stack.T) float64 {
 	}
 	stack.Check(t, group.Wait())
 	return float64(len(m.lines)-first) / time.Since(start).Seconds()
+}
+
+func bySeries(a, b string) int {
+	a, _, _ = strings.Cut(a, " ")
+	b, _, _ = strings.Cut(b, " ")
+	return strings.Compare(a, b)
 }
