@@ -1,6 +1,7 @@
 package datagen
 
 import (
+	"math/bits"
 	"regexp/syntax"
 	"slices"
 	"unicode"
@@ -101,7 +102,7 @@ func (p *pattern) append(dst []byte, d *dice, want span) ([]byte, int) {
 	var total, n int
 	switch {
 	case p.alphabet != nil:
-		return utf8.AppendRune(dst, p.alphabet[d.IntN(len(p.alphabet))]), 1
+		return p.appendLetters(dst, d, 1), 1
 	case p.choices != nil:
 		return p.choose(d, want).append(dst, d, want)
 	case p.sequence != nil:
@@ -111,6 +112,9 @@ func (p *pattern) append(dst []byte, d *dice, want span) ([]byte, int) {
 			dst, n = part.append(dst, d, span{want.least - total - rest.most, want.most - total - rest.least})
 			total += n
 		}
+	case p.repeated != nil && p.repeated.alphabet != nil:
+		total = p.count(d, want)
+		dst = p.repeated.appendLetters(dst, d, total)
 	case p.repeated != nil:
 		each := p.repeated.length
 		for left := p.count(d, want) - 1; left >= 0; left-- {
@@ -121,6 +125,14 @@ func (p *pattern) append(dst []byte, d *dice, want span) ([]byte, int) {
 		return append(dst, p.literal...), p.length.least
 	}
 	return dst, total
+}
+
+func (p *pattern) appendLetters(dst []byte, d *dice, n int) []byte {
+	for range n {
+		i, _ := bits.Mul64(d.state.Uint64(), uint64(len(p.alphabet))) // IntN, without its calls
+		dst = utf8.AppendRune(dst, p.alphabet[i])
+	}
+	return dst
 }
 
 func (p *pattern) choose(d *dice, want span) *pattern {
