@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
+
+	"github.com/segmentio/asm/utf8"
 
 	"github.com/millrace/millrace/connector"
 	"github.com/millrace/millrace/internal/java"
@@ -65,7 +66,7 @@ func (l *layout) value(arena *connector.Arena, at time.Time, row []connector.Val
 		return connector.Data{}, fmt.Errorf("its time does not fit in %s; set data.precision", l.precision)
 	}
 	for i, cell := range row {
-		if cell.Kind() == connector.KindString && !utf8.ValidString(cell.Text()) {
+		if cell.Kind() == connector.KindString && !utf8.Valid(cell.Bytes()) {
 			return connector.Data{}, fmt.Errorf("%s is not UTF-8; keep such values in a VARBINARY column", l.columns[i].Name)
 		}
 	}

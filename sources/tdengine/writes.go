@@ -53,18 +53,20 @@ func (d *database) rowsOf(ctx context.Context, arena *connector.Arena, t *table,
 // appendWidened appends a block's rows with the given columns. A write has only
 // those that it set.
 func appendWidened(rows [][]connector.Value, arena *connector.Arena, block tdengine.Rows, columns []tdengine.Column) [][]connector.Value {
-	first := len(rows)
-	for range block.Values {
-		rows = append(rows, arena.Values(len(columns)))
-	}
+	places := make([]int, len(block.Columns))
 	for from, column := range block.Columns {
-		to := from
-		if to >= len(columns) || columns[to] != column {
-			to = slices.Index(columns, column)
+		if places[from] = from; from >= len(columns) || columns[from] != column {
+			places[from] = slices.Index(columns, column)
 		}
-		for i := 0; to >= 0 && i < len(block.Values); i++ {
-			rows[first+i][to] = block.Values[i][from]
+	}
+	for _, written := range block.Values {
+		row := arena.Values(len(columns))
+		for from, to := range places {
+			if to >= 0 {
+				row[to] = written[from]
+			}
 		}
+		rows = append(rows, row)
 	}
 	return rows
 }
