@@ -82,7 +82,7 @@ func sqliteWriter(b *testing.B, file string, s shape.Shape) func(*connector.Aren
 	return writer(b, jdbc.Plugin(), stack.Props{"connection.url": "jdbc:sqlite:" + file, "auto.create": "true"}, recordsOf(b, s))
 }
 
-// sqliteCeiling gives one prepared INSERT ready-made rows, in the table that the sink makes.
+// sqliteCeiling gives one prepared INSERT ready-made rows, many at a time, in the table that the sink makes.
 func sqliteCeiling(b *testing.B, s shape.Shape) cost {
 	file := filepath.Join(b.TempDir(), "db")
 	sqliteWriter(b, file, s)(new(connector.Arena))
@@ -90,14 +90,17 @@ func sqliteCeiling(b *testing.B, s shape.Shape) cost {
 	stack.Check(b, err)
 	defer db.Close()
 	rows := griddbtest.Rows(b, db, "SELECT * FROM "+tableOf(s))
+	atOnce := min(len(rows), max(1, 200/len(s.Fields)))
+	rows = rows[:len(rows)/atOnce*atOnce]
+	tuple, cells := ",(?"+strings.Repeat(",?", len(s.Fields))+")", slices.Concat(rows...)
 	return measure(b, func(*connector.Arena) int {
 		tx, err := db.BeginTx(b.Context(), nil)
 		stack.Check(b, err)
-		insert, err := tx.PrepareContext(b.Context(), "INSERT INTO "+tableOf(s)+" VALUES (?"+strings.Repeat(",?", len(s.Fields))+")")
+		insert, err := tx.PrepareContext(b.Context(), "INSERT INTO "+tableOf(s)+" VALUES "+strings.Repeat(tuple, atOnce)[1:])
 		stack.Check(b, err)
 		defer insert.Close()
-		for _, row := range rows {
-			if _, err := insert.ExecContext(b.Context(), row...); err != nil {
+		for args := range slices.Chunk(cells, atOnce*len(rows[0])) {
+			if _, err := insert.ExecContext(b.Context(), args...); err != nil {
 				b.Fatal(err)
 			}
 		}
