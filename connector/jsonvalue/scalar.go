@@ -38,10 +38,8 @@ const ones, highs = 0x0101010101010101, 0x8080808080808080
 // run also stops at bytes that have a bit of stop, which is highs or zero.
 func run(text string, at int, stop uint64) int {
 	for data := bytesOf(text); at+8 <= len(data); at += 8 {
-		// A subtraction sets the high bit of each byte that was less. Its borrow
-		// may flag later bytes as well, but only the first one counts.
 		w := binary.LittleEndian.Uint64(data[at:])
-		if flags := w&stop | ((w-' '*ones)|((w^'"'*ones)-ones)|((w^'\\'*ones)-ones))&^w&highs; flags != 0 {
+		if flags := w&stop | needEscapes(w); flags != 0 {
 			return at + bits.TrailingZeros64(flags)/8
 		}
 	}
@@ -51,22 +49,14 @@ func run(text string, at int, stop uint64) int {
 	return at
 }
 
-func isUTF8(text string) bool { return vector.Valid(bytesOf(text)) }
-
-// narrow returns where the first character of four bytes starts in valid UTF-8, or its length.
-func narrow(text string) (at int) {
-	for data := bytesOf(text); at+8 <= len(data); at += 8 {
-		// Only the first byte of such a character starts with four ones.
-		w := binary.LittleEndian.Uint64(data[at:])
-		if flags := w & (w << 1) & (w << 2) & (w << 3) & highs; flags != 0 {
-			return at + bits.TrailingZeros64(flags)/8
-		}
-	}
-	for at < len(text) && text[at] < 0xF0 {
-		at++
-	}
-	return at
+// needEscapes flags the control characters, quotes and backslashes among eight bytes.
+// A subtraction sets the high bit of each byte that was less. Its borrow may flag
+// later bytes as well, so only the first flag counts.
+func needEscapes(w uint64) uint64 {
+	return ((w - ' '*ones) | ((w ^ '"'*ones) - ones) | ((w ^ '\\'*ones) - ones)) &^ w & highs
 }
+
+func isUTF8(text string) bool { return vector.Valid(bytesOf(text)) }
 
 // bytesOf returns text's own bytes, which must not be changed.
 func bytesOf(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }

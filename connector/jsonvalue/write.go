@@ -2,7 +2,9 @@ package jsonvalue
 
 import (
 	"encoding/base64"
+	"encoding/binary"
 	"math"
+	"math/bits"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -124,36 +126,42 @@ func AppendString(dst []byte, text string) []byte {
 	if len(text) >= 2048 && ascii.ValidPrintString(text) && strings.IndexByte(text, '"') < 0 && strings.IndexByte(text, '\\') < 0 {
 		return append(append(dst, text...), '"')
 	}
-	for {
-		end := plain(text, 0)
-		dst = append(dst, text[:end]...)
-		if end == len(text) {
-			return append(dst, '"')
-		}
-		if text = text[end:]; text[0] < utf8.RuneSelf {
-			dst, text = appendEscape(dst, text[0]), text[1:]
-			continue
-		}
-		end = unescaped(text, 0)
-		dst, text = appendBeyondASCII(dst, text[:end]), text[end:]
+	end := plain(text, 0)
+	if dst = append(dst, text[:end]...); end < len(text) {
+		dst = appendEscaped(dst, text[end:])
 	}
+	return append(dst, '"')
 }
 
-// appendBeyondASCII copies a run in pieces between the characters of four bytes,
-// which become two escapes.
-func appendBeyondASCII(dst []byte, text string) []byte {
+// appendEscaped copies a word at a time, and takes back what follows a character that
+// needs an escape. One of four bytes needs two.
+func appendEscaped(dst []byte, text string) []byte {
 	if !isUTF8(text) {
 		text = string([]rune(text))
 	}
-	for {
-		end := narrow(text)
-		if dst = append(dst, text[:end]...); end == len(text) {
-			return dst
+	for data := bytesOf(text); len(data) > 0; {
+		if len(data) >= 8 {
+			w := binary.LittleEndian.Uint64(data)
+			// Only the first byte of a character of four starts with four ones.
+			flags := needEscapes(w) | w&(w<<1)&(w<<2)&(w<<3)&highs
+			if dst = binary.LittleEndian.AppendUint64(dst, w); flags == 0 {
+				data = data[8:]
+				continue
+			}
+			kept := bits.TrailingZeros64(flags) / 8
+			dst, data = dst[:len(dst)-8+kept], data[kept:]
 		}
-		wide := text[end : end+4]
-		high, low := utf16.EncodeRune(rune(wide[0]&7)<<18 | rune(wide[1]&63)<<12 | rune(wide[2]&63)<<6 | rune(wide[3]&63))
-		dst, text = appendCodeUnit(appendCodeUnit(dst, uint16(high)), uint16(low)), text[end+4:]
+		switch c := data[0]; {
+		case c >= 0xF0:
+			high, low := utf16.EncodeRune(rune(c&7)<<18 | rune(data[1]&63)<<12 | rune(data[2]&63)<<6 | rune(data[3]&63))
+			dst, data = appendCodeUnit(appendCodeUnit(dst, uint16(high)), uint16(low)), data[4:]
+		case c >= utf8.RuneSelf || isPlain[c]:
+			dst, data = append(dst, c), data[1:]
+		default:
+			dst, data = appendEscape(dst, c), data[1:]
+		}
 	}
+	return dst
 }
 
 func appendEscape(dst []byte, char byte) []byte {
