@@ -165,3 +165,12 @@ func TestMySQLCommitsInsertsThoughItsSessionsBeginWithoutAutocommit(t *testing.T
 	d.write(d.sink("connection.sessionVariables=autocommit=0"), documents(counting(`{"n":#}`)...))
 	d.expect("SELECT COUNT(*) FROM t", fmt.Sprint(backlog))
 }
+
+func TestAPartitionsTriggerSeesEachUpsertHoweverItsKeyIsSpelt(t *testing.T) {
+	t.Parallel()
+	d := postgres().open(t)
+	d.exec("CREATE TABLE whole (k NUMERIC PRIMARY KEY, n INT) PARTITION BY RANGE (k)", "CREATE TABLE t PARTITION OF whole DEFAULT")
+	d.audit("INSERT OR UPDATE")
+	d.write(d.upserter("table.name.format=whole"), documents(`"1" => {"n":1}`, `"1.0" => {"n":2}`, `"1.0" => {"n":3}`))
+	d.expect("SELECT n FROM log", "1", "2", "3")
+}

@@ -86,18 +86,24 @@ func TestATriggerSeesEachUpsertSoonAfterItIsMade(t *testing.T) {
 		to := d.upserter()
 		d.write(to, documents(counting(`"a" => {"n":#}`)...))
 		d.audit("UPDATE")
-		want := backlog
-		if d.name == "PostgreSQL" { // Its statements touch a row only once.
-			want = 1
-		}
 		stack.Within(t, 30*time.Second, func() error {
 			d.exec("DELETE FROM log")
 			d.write(to, documents(counting(`"a" => {"n":#}`)...))
-			if seen := len(d.rows("SELECT n FROM log")); seen != want {
+			if seen := len(d.rows("SELECT n FROM log")); seen != backlog {
 				return fmt.Errorf("the trigger saw %d rows", seen)
 			}
 			return nil
 		})
+	})
+}
+
+func TestATriggerSeesUpsertsInTheirOrder(t *testing.T) {
+	onEach(t, func(_ *testing.T, d *database) {
+		d.exec("CREATE TABLE t (k INT PRIMARY KEY, n INT)", "INSERT INTO t VALUES (1, 0), (2, 0), (3, 0)")
+		d.audit("UPDATE")
+		d.write(d.upserter(), documents(`3 => {"n":1}`, `2 => {"n":2}`, `3 => {"n":3}`, `1 => {"n":4}`, `1 => {"n":5}`))
+		d.write(d.upserter("insert.mode=update"), documents(`1 => {"n":6}`, `1 => {"n":7}`))
+		d.expect("SELECT n FROM log", "1", "2", "3", "4", "5", "6", "7")
 	})
 }
 

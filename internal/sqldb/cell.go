@@ -23,6 +23,8 @@ func Instant(t time.Time) Cell {
 	return Cell{connector.Int(connector.KindTimestamp, t.UnixMilli()), int32(t.Nanosecond() % 1e6)}
 }
 
+func (c Cell) same(other Cell) bool { return c.Equal(other.Value) && c.Nanos == other.Nanos }
+
 // Time returns a date, time or timestamp, in UTC.
 func (c Cell) Time() time.Time {
 	return time.Unix(java.Millis(c.Value)/1e3, java.Millis(c.Value)%1e3*1e6+int64(c.Nanos)).UTC()

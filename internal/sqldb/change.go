@@ -30,6 +30,8 @@ type Shape struct {
 	head, tail string // kept by [Session.around]
 }
 
+func (s *Shape) overwrites() bool { return s.Operation == Upsert || s.Operation == Update }
+
 // Change is rows to be applied in order. Each has a cell for each column.
 type Change struct {
 	*Shape
@@ -66,8 +68,11 @@ func (s *Session) Apply(ctx context.Context, change Change) error {
 	if err := s.autocommit(ctx); err != nil {
 		return err
 	}
-	for rows := range slices.Chunk(change.Rows, s.RowsPerStatement(change.Shape)) {
-		var err error
+	all, err := s.merged(ctx, &change)
+	if err != nil {
+		return err
+	}
+	for rows := range slices.Chunk(all, s.RowsPerStatement(change.Shape)) {
 		if part := (&Change{change.Shape, rows}); s.Write != nil {
 			err = s.Write(ctx, s, part)
 		} else {

@@ -8,6 +8,9 @@ import (
 	"github.com/millrace/millrace/connector"
 )
 
+// worthAsking is how many rows a shortcut must serve, to pay for a look at the catalogue.
+const worthAsking = 100
+
 // effects is what the catalogue last said of all that a write to a table does.
 type effects struct {
 	// plain says that no trigger or the like acts on a write.
@@ -41,19 +44,19 @@ func (s *Session) effectsOn(ctx context.Context, table *Table) (effects, error) 
 	return table.effects, nil
 }
 
-// OnlyAdds reports whether a change of so many rows is one statement that is stored
-// whole or not at all, and alters no row that is there.
+// OnlyAdds reports whether a change of so many rows is known to be one statement that is
+// stored whole or not at all, and alters no row that is there.
 func (s *Session) OnlyAdds(ctx context.Context, shape *Shape, rows int) (bool, error) {
-	if shape.Operation != Insert || rows > s.RowsPerStatement(shape) {
+	if shape.Operation != Insert || rows < worthAsking || rows > s.RowsPerStatement(shape) {
 		return false, nil
 	}
 	known, err := s.effectsOn(ctx, shape.Table)
 	return known.plain, err
 }
 
-// LeavesNoTrace reports whether an upsert or update of a row that is there has no
+// leavesNoTrace reports whether an upsert or update of a row that is there has no
 // lasting effect, once another of the same shape and key has followed it.
-func (s *Session) LeavesNoTrace(ctx context.Context, shape *Shape) (bool, error) {
+func (s *Session) leavesNoTrace(ctx context.Context, shape *Shape) (bool, error) {
 	known, err := s.effectsOn(ctx, shape.Table)
 	beyondKey := func(name string) bool {
 		return !slices.ContainsFunc(shape.Keys, func(key *Column) bool { return key.Name == name })

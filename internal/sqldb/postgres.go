@@ -98,13 +98,16 @@ func describePostgres(ctx context.Context, s *Session, name Name) (*Table, error
 	return table, err
 }
 
+// postgresEffects heeds the triggers of partitions too.
 func postgresEffects(s *Session, name Name) string {
 	return `SELECT coalesce(i.indexrelid::text, ''), coalesce(a.attname::text, '') FROM pg_class c
 		LEFT JOIN pg_index i ON i.indrelid = c.oid AND (i.indisunique OR i.indisexclusion)
 		LEFT JOIN unnest(i.indkey::int2[]) k(number) ON true
 		LEFT JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum = k.number
-		WHERE c.oid = to_regclass(` + s.text(s.QuotedTable(name)) + `) AND c.relkind = 'r' AND NOT c.relhasrules AND NOT c.relrowsecurity
-		AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal)`
+		WHERE c.oid = to_regclass(` + s.text(s.QuotedTable(name)) + `) AND NOT EXISTS (
+			WITH RECURSIVE family(oid) AS (SELECT c.oid UNION ALL SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = family.oid)
+			SELECT FROM family JOIN pg_class m USING (oid) WHERE m.relkind NOT IN ('r', 'p') OR m.relhasrules OR m.relrowsecurity
+				OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = m.oid AND NOT tgisinternal))`
 }
 
 func postgresTables(ctx context.Context, s *Session, _, schemas string) ([]Listed, error) {

@@ -59,8 +59,7 @@ func postgresBegin(s *Session, conn *pgconn.PgConn) []string {
 	return []string{"BEGIN", "SET LOCAL idle_in_transaction_session_timeout = '10s'"}
 }
 
-// writePostgres inserts with COPY where it can, and otherwise sends one
-// statement with an array for each column.
+// writePostgres inserts with COPY where it can, and otherwise sends an array for each column.
 func writePostgres(ctx context.Context, s *Session, c *Change) error {
 	conn, err := postgresConn(s)
 	if err != nil {
@@ -71,19 +70,7 @@ func writePostgres(ctx context.Context, s *Session, c *Change) error {
 		statement := "COPY " + s.QuotedTable(c.Table.Name) + " (" + s.list(c.Columns, "@", ",") + ") FROM STDIN"
 		_, err = conn.CopyFrom(ctx, bytes.NewReader(s.buffer), strings.Join(append(postgresBegin(s, conn), statement), ";"))
 	} else {
-		s.buffer = s.buffer[:0]
-		arrays := make([][]byte, len(c.Columns))
-		for i := range arrays {
-			start := len(s.buffer)
-			s.buffer = appendTextArray(s.buffer, c.Rows, i, s.Zone)
-			arrays[i] = s.buffer[start:]
-		}
-		var statements pgconn.Batch
-		for _, statement := range postgresBegin(s, conn) {
-			statements.ExecParams(statement, nil, nil, nil, nil)
-		}
-		statements.ExecParams(arrayStatement(s, c), arrays, nil, []int16{pgtype.BinaryFormatCode}, nil)
-		err = conn.ExecBatch(ctx, &statements).Close()
+		err = writeArrays(ctx, s, conn, c)
 	}
 	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.Code == "42P10" {
 		return fmt.Errorf("an upsert needs a primary key or unique index on exactly %s: %w", s.list(c.Keys, "@", ", "), err)
@@ -91,7 +78,41 @@ func writePostgres(ctx context.Context, s *Session, c *Change) error {
 	return err
 }
 
-func arrayStatement(s *Session, c *Change) string {
+// writeArrays takes one round trip. A statement may touch a row only once, so where
+// a trigger may want to see every row, a key that repeats begins another statement.
+func writeArrays(ctx context.Context, s *Session, conn *pgconn.PgConn, c *Change) error {
+	parts, watched := [][][]Cell{c.Rows}, false
+	if c.overwrites() && len(c.Rows) > 1 {
+		known, err := s.effectsOn(ctx, c.Table)
+		if err != nil {
+			return err
+		}
+		if watched = !known.plain; watched {
+			parts = s.repeats.split(c)
+		}
+	}
+	var statements pgconn.Batch
+	for _, statement := range postgresBegin(s, conn) {
+		statements.ExecParams(statement, nil, nil, nil, nil)
+	}
+	arrays, formats := make([][]byte, len(c.Columns)), []int16{pgtype.BinaryFormatCode}
+	for n, rows := range parts {
+		s.buffer = s.buffer[:0]
+		for i := range arrays {
+			start := len(s.buffer)
+			s.buffer = appendTextArray(s.buffer, rows, i, s.Zone)
+			arrays[i] = s.buffer[start:]
+		}
+		if n == 0 {
+			statements.ExecParams(arrayStatement(s, c, watched), arrays, nil, formats, nil)
+		} else {
+			statements.ExecPrepared("", arrays, formats, nil) // the same again
+		}
+	}
+	return conn.ExecBatch(ctx, &statements).Close()
+}
+
+func arrayStatement(s *Session, c *Change, watched bool) string {
 	var parameters, aliases, casts, keys []string
 	for i, column := range c.Columns {
 		cast := fmt.Sprintf("c%d::%s", i, column.Type)
@@ -105,7 +126,7 @@ func arrayStatement(s *Session, c *Change) string {
 	if c.Operation == Insert {
 		return "INSERT INTO " + table + " (" + columns + ") SELECT " + rows
 	}
-	// A statement may touch a row only once, so the last of each key stands for all.
+	// The last of each key stands for all. In the keys' order, two tasks cannot deadlock.
 	latest := "SELECT DISTINCT ON (" + key + ") " + rows + " ORDER BY " + key + ", u.n DESC"
 	joined := " (" + latest + ") v(" + columns + ") WHERE " + s.list(c.Keys, "t.@ = v.@", " AND ")
 	switch c.Operation {
@@ -113,6 +134,9 @@ func arrayStatement(s *Session, c *Change) string {
 		return "UPDATE " + table + " t SET " + s.list(c.Others, "@ = v.@", ", ") + " FROM" + joined
 	case Delete:
 		return "DELETE FROM " + table + " t USING" + joined
+	}
+	if watched { // Keys that only a collation makes equal fail the statement, until halving parts them.
+		latest = "SELECT " + rows
 	}
 	_, clause := onConflict(s, c)
 	return "INSERT INTO " + table + " AS t (" + columns + ") " + latest + clause

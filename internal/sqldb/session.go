@@ -14,6 +14,7 @@ type Session struct {
 	pool     *sql.DB
 	prepared map[string]*sql.Stmt
 	buffer   []byte // for the text of a statement or its data
+	repeats  repeats
 	// manual means that the last Begin still holds, so a statement would open a transaction.
 	manual      bool
 	transacting bool

@@ -131,6 +131,6 @@ func (c *config) tableName(topic string) sqldb.Name {
 func (c *config) Check(ctx context.Context) []connector.Problem { return c.endpoint.Try(ctx) }
 
 func (c *config) Open(ctx context.Context, task connector.Task) (connector.Sink, error) {
-	s := &sink{config: c, log: task.Log, merger: newMerger()}
+	s := &sink{config: c, log: task.Log}
 	return s, c.endpoint.Classed(s.connect(ctx))
 }

@@ -18,7 +18,6 @@ type sink struct {
 
 	session *sqldb.Session // nil after a failure
 	tables  catalog
-	merger  merger
 
 	// These keep their memory from one batch to the next.
 	scratch []field

@@ -26,7 +26,7 @@ func (s *sink) store(ctx context.Context, batch *connector.Batch, rows []row) er
 func (s *sink) commit(ctx context.Context, batch *connector.Batch, rows []row) error {
 	// Where nothing can be overwritten or brought back, coming late only repeats rows, as a
 	// replay would. Such a statement commits by itself, which saves a round trip.
-	if !s.deletes && len(rows) >= worthAsking && len(leadingRun(rows)) == len(rows) {
+	if !s.deletes && len(leadingRun(rows)) == len(rows) {
 		onlyAdds, err := s.session.OnlyAdds(ctx, rows[0].shape, len(rows))
 		if err != nil {
 			return err
@@ -102,11 +102,7 @@ func (s *sink) apply(ctx context.Context, run []row) error {
 	for _, r := range run {
 		s.run = append(s.run, r.cells)
 	}
-	change := sqldb.Change{Shape: run[0].shape, Rows: s.run}
-	if err := s.merger.merge(ctx, s.session, &change); err != nil {
-		return err
-	}
-	return s.session.Apply(ctx, change)
+	return s.session.Apply(ctx, sqldb.Change{Shape: run[0].shape, Rows: s.run})
 }
 
 // storeStepwise is for tables without transactions. Each statement is final, and
