@@ -37,5 +37,5 @@ func (e *expansion) shrink(limit int32) int32 {
 // a fetch of limit bytes has, unless a large Kafka batch overrode the limit. The client
 // fetches again only when it is empty, so the task then seldom holds two such batches.
 func (e *expansion) helping(limit int) int {
-	return max(1, 3*plainExpansion*limit/int(cmp.Or(e.perRecord.Load(), 1<<10)))
+	return max(1, 2*plainExpansion*limit/int(cmp.Or(e.perRecord.Load(), 1<<10)))
 }
