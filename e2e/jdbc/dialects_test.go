@@ -106,6 +106,15 @@ func TestPostgreSQLIsToldToEndTheTransactionOfAFrozenNode(t *testing.T) {
 	d.expect("SELECT patience FROM t", "10s")
 }
 
+func TestMySQLIsToldToGiveUpOnALockBeforeTheSinkDoes(t *testing.T) {
+	t.Parallel()
+	d := mysql().open(t)
+	d.exec("CREATE TABLE t (for_table INT, for_row INT)",
+		"CREATE TRIGGER patience BEFORE INSERT ON t FOR EACH ROW SET NEW.for_table = @@lock_wait_timeout, NEW.for_row = @@innodb_lock_wait_timeout")
+	d.write(d.sink(), documents(`{"for_row":0}`))
+	d.expect("SELECT * FROM t", "25|25")
+}
+
 // A refused row shows the order: the server's verdict comes first only if the check follows the statement.
 func TestInsertsThatMayOverwriteCheckTheirOwnerOnceTheyHoldTheirLocks(t *testing.T) {
 	onEach(t, func(t *testing.T, d *database) {

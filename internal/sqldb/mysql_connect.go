@@ -30,6 +30,13 @@ func locateMySQL(e *Endpoint) (func() (driver.Connector, error), error) {
 	timeout := e.Timeout("connectTimeout", time.Millisecond, 10*time.Second)
 	// Unless it is strict, the server cuts values down to fit. A slow Kafka holds up a source's result.
 	session := map[string]string{"sql_mode": "CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'STRICT_ALL_TABLES')", "net_write_timeout": "600"}
+	if !e.Reading {
+		// The server goes on with a statement whose client has left. Unless it gives up on a lock
+		// within an attempt's minute, each attempt at an insert that commits by itself lands later.
+		for _, name := range []string{"lock_wait_timeout", "innodb_lock_wait_timeout"} {
+			session[name] = "CAST(LEAST(@@" + name + ", 25) AS UNSIGNED)"
+		}
+	}
 	if name, value, ok := strings.Cut(e.Parameter("sessionVariables", ""), "="); ok {
 		session[name] = value // the driver joins assignments with commas too
 	}
