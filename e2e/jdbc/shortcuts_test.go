@@ -114,3 +114,13 @@ func TestABacklogOfInsertsLosesOnlyItsBadRow(t *testing.T) {
 		d.expect("SELECT COUNT(*) FROM t", fmt.Sprint(backlog-1))
 	})
 }
+
+func TestATriggerSeesEachUpdateOfAKeyOfSeveralColumns(t *testing.T) {
+	onEach(t, func(_ *testing.T, d *database) {
+		d.exec("CREATE TABLE t (a INT, b INT, n INT, PRIMARY KEY (a, b))", "INSERT INTO t VALUES (1, 32, 0), (2, 1, 0)")
+		d.audit("UPDATE")
+		d.write(d.sink("insert.mode=update", "pk.mode=record_value", "pk.fields=a,b"),
+			documents(`{"a":1,"b":32,"n":1}`, `{"a":2,"b":1,"n":2}`, `{"a":1,"b":32,"n":3}`))
+		d.expect("SELECT n FROM log ORDER BY n", "1", "2", "3")
+	})
+}

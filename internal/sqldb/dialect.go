@@ -78,10 +78,9 @@ type Dialect struct {
 	Autocommit string
 	// Upsert returns what an upsert has in place of INSERT, and after its values.
 	Upsert func(*Session, *Change) (verb, clause string)
-	// Effects returns a query that selects nothing unless a write to the table is sure to
-	// set off no trigger or the like. If so it selects the index and the name of each column
-	// of each unique index, or two blanks if overwriting a row could leave a trace. Nil
-	// says that this is never sure.
+	// Effects returns a query that has rows only if the table is plain: a write to it is sure
+	// to set off no trigger or the like. A row names a unique index and one of its columns. A
+	// row of blanks says that there is none by which to merge rows. With nil, no table is plain.
 	Effects func(*Session, Name) string
 	// Write applies a change of at most MaxRows rows. Nil is [Session.WriteBound].
 	Write func(context.Context, *Session, *Change) error

@@ -23,25 +23,33 @@ type effects struct {
 // uniqueColumn is a row of a [Dialect.Effects] query.
 type uniqueColumn struct{ index, column string }
 
-// effectsOn returns only the errors of an outage. A server that cannot answer has no plain tables.
+// effectsOn asks the catalogue, unless its last answer still holds. Only an outage is an
+// error: a server that cannot answer has no plain tables.
 func (s *Session) effectsOn(ctx context.Context, table *Table) (effects, error) {
 	if s.Effects == nil || !table.Atomic || time.Now().Before(table.effects.expires) {
 		return table.effects, nil
 	}
 	unique, err := Collect(ctx, s, func(u *uniqueColumn) []any { return []any{&u.index, &u.column} }, s.Effects(s, table.Name))
-	if err != nil && s.Fault(err) == Outage {
+	switch {
+	case err != nil && s.Fault(err) == Outage:
 		return effects{}, err
-	}
-	table.effects = effects{expires: time.Now().Add(time.Minute)}
-	if err == nil && len(unique) > 0 {
-		table.effects = effects{plain: true, expires: time.Now().Add(time.Second)} // A trigger may be added at any time.
-		if !slices.ContainsFunc(unique, func(u uniqueColumn) bool { return u.index != unique[0].index }) {
-			for _, u := range unique {
-				table.effects.soleKey = append(table.effects.soleKey, u.column)
-			}
-		}
+	case err != nil, len(unique) == 0: // To be wrong about this costs only speed.
+		table.effects = effects{expires: time.Now().Add(time.Minute)}
+	default: // A trigger may be added at any time.
+		table.effects = effects{plain: true, soleKey: soleKeyOf(unique), expires: time.Now().Add(time.Second)}
 	}
 	return table.effects, nil
+}
+
+// soleKeyOf returns nil if there are several indexes, or a column has no name.
+func soleKeyOf(unique []uniqueColumn) (names []string) {
+	for _, u := range unique {
+		if u.index != unique[0].index || u.column == "" {
+			return nil
+		}
+		names = append(names, u.column)
+	}
+	return names
 }
 
 // OnlyAdds reports whether a change of so many rows is known to be one statement that is
@@ -64,7 +72,7 @@ func (s *Session) leavesNoTrace(ctx context.Context, shape *Shape) (bool, error)
 	return len(known.soleKey) > 0 && !slices.ContainsFunc(known.soleKey, beyondKey), err
 }
 
-// text returns a string as SQL.
-func (s *Session) text(value string) string {
+// stringLiteral returns a string as SQL.
+func (s *Session) stringLiteral(value string) string {
 	return string(s.Literal(nil, Cell{Value: connector.String(value)}, s.Zone))
 }

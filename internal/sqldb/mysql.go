@@ -90,11 +90,13 @@ func describeMySQL(ctx context.Context, s *Session, name Name) (*Table, error) {
 	return table, err
 }
 
-// mysqlEffects allows for this: a user who lacks the TRIGGER privilege is shown no triggers.
+// mysqlEffects selects nothing for a user who lacks the TRIGGER privilege, and so is shown no
+// triggers. An ON UPDATE, of a column or of another table's foreign key, hides the indexes:
+// it keeps a trace of the rows that merging would drop.
 func mysqlEffects(s *Session, name Name) string {
 	schema := "DATABASE()"
 	if name.Schema != "" {
-		schema = s.text(name.Schema)
+		schema = s.stringLiteral(name.Schema)
 	}
 	return fmt.Sprintf(`SELECT COALESCE(i.index_name, ''), COALESCE(i.column_name, '') FROM information_schema.tables t
 		LEFT JOIN information_schema.statistics i ON i.table_schema = %[1]s AND i.table_name = %[2]s AND i.non_unique = 0
@@ -108,7 +110,7 @@ func mysqlEffects(s *Session, name Name) string {
 			UNION ALL SELECT grantee, privilege_type FROM information_schema.schema_privileges WHERE table_schema = CAST(%[1]s AS BINARY)
 			UNION ALL SELECT grantee, privilege_type FROM information_schema.table_privileges
 				WHERE table_schema = CAST(%[1]s AS BINARY) AND table_name = CAST(%[2]s AS BINARY)
-		) p WHERE privilege_type = 'TRIGGER' AND CAST(REPLACE(grantee, '''', '') AS BINARY) = CURRENT_USER())`, schema, s.text(name.Table))
+		) p WHERE privilege_type = 'TRIGGER' AND CAST(REPLACE(grantee, '''', '') AS BINARY) = CURRENT_USER())`, schema, s.stringLiteral(name.Table))
 }
 
 func mysqlTables(ctx context.Context, s *Session, catalogs, schemas string) ([]Listed, error) {

@@ -104,7 +104,7 @@ func postgresEffects(s *Session, name Name) string {
 		LEFT JOIN pg_index i ON i.indrelid = c.oid AND (i.indisunique OR i.indisexclusion)
 		LEFT JOIN unnest(i.indkey::int2[]) k(number) ON true
 		LEFT JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum = k.number
-		WHERE c.oid = to_regclass(` + s.text(s.QuotedTable(name)) + `) AND NOT EXISTS (
+		WHERE c.oid = to_regclass(` + s.stringLiteral(s.QuotedTable(name)) + `) AND NOT EXISTS (
 			WITH RECURSIVE family(oid) AS (SELECT c.oid UNION ALL SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = family.oid)
 			SELECT FROM family JOIN pg_class m USING (oid) WHERE m.relkind NOT IN ('r', 'p') OR m.relhasrules OR m.relrowsecurity
 				OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = m.oid AND NOT tgisinternal))`

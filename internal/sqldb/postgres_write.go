@@ -78,8 +78,8 @@ func writePostgres(ctx context.Context, s *Session, c *Change) error {
 	return err
 }
 
-// writeArrays takes one round trip. A statement may touch a row only once, so where
-// a trigger may want to see every row, a key that repeats begins another statement.
+// writeArrays takes one round trip. A statement may touch a row only once, so if the table
+// is watched, by a trigger or the like, a key that repeats begins another statement.
 func writeArrays(ctx context.Context, s *Session, conn *pgconn.PgConn, c *Change) error {
 	parts, watched := [][][]Cell{c.Rows}, false
 	if c.overwrites() && len(c.Rows) > 1 {
@@ -106,7 +106,7 @@ func writeArrays(ctx context.Context, s *Session, conn *pgconn.PgConn, c *Change
 		if n == 0 {
 			statements.ExecParams(arrayStatement(s, c, watched), arrays, nil, formats, nil)
 		} else {
-			statements.ExecPrepared("", arrays, formats, nil) // the same again
+			statements.ExecPrepared("", arrays, formats, nil) // the unnamed statement is the first part's
 		}
 	}
 	return conn.ExecBatch(ctx, &statements).Close()

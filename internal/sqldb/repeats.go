@@ -3,14 +3,15 @@ package sqldb
 import (
 	"context"
 	"hash/maphash"
-	"math"
 	"slices"
+	"time"
 )
 
 // repeats finds the rows of a change that share a key. It keeps its memory from one to the next.
 type repeats struct {
-	hash    maphash.Hash
-	latest  map[uint64]int
+	seed    maphash.Seed
+	latest  map[uint64]int // by the hash of a key's text
+	key     []byte
 	earlier []int
 }
 
@@ -21,15 +22,16 @@ func (r *repeats) find(c *Change) []int {
 		keys = append(keys, slices.Index(c.Columns, key))
 	}
 	if r.latest == nil {
-		r.latest = map[uint64]int{}
+		r.seed, r.latest = maphash.MakeSeed(), map[uint64]int{}
 	}
 	clear(r.latest)
 	r.earlier = r.earlier[:0]
 	for i, row := range c.Rows {
-		var hash uint64
-		for _, k := range keys {
-			hash = 31*hash + uint64(row[k].Int()) + math.Float64bits(row[k].Float()) + maphash.Bytes(r.hash.Seed(), row[k].Bytes())
+		r.key = r.key[:0]
+		for _, k := range keys { // PostgreSQL's notation has a text for every value, and none with a NUL.
+			r.key = append(appendPostgresText(r.key, row[k], time.UTC), 0)
 		}
+		hash := maphash.Bytes(r.seed, r.key)
 		before, seen := r.latest[hash]
 		if !seen || slices.ContainsFunc(keys, func(k int) bool { return !row[k].same(c.Rows[before][k]) }) {
 			before = -1
@@ -59,11 +61,12 @@ func (s *Session) merged(ctx context.Context, c *Change) ([][]Cell, error) {
 		return c.Rows, nil
 	}
 	serial := slices.IndexFunc(c.Columns, func(column *Column) bool { return column.Serial && slices.Contains(c.Keys, column) })
+	// In MySQL, a zero in a column that counts up asks for a new row.
+	asksForNewRow := func(i int) bool { return serial >= 0 && c.Rows[i][serial].Int() == 0 }
 	var superseded []int
 	earlier := s.repeats.find(c)
 	for _, before := range earlier {
-		// In MySQL, a zero in a column that counts up asks for a new row.
-		if before >= 0 && earlier[before] >= 0 && (serial < 0 || c.Rows[before][serial].Int() != 0) {
+		if before >= 0 && earlier[before] >= 0 && !asksForNewRow(before) {
 			superseded = append(superseded, before)
 		}
 	}

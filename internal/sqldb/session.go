@@ -16,7 +16,8 @@ type Session struct {
 	buffer   []byte // for the text of a statement or its data
 	repeats  repeats
 	// manual means that the last Begin still holds, so a statement would open a transaction.
-	manual      bool
+	manual bool
+	// transacting is set within [Session.Transact], for a dialect whose Write begins the transaction.
 	transacting bool
 }
 
@@ -34,7 +35,7 @@ func (e *Endpoint) Connect(ctx context.Context) (*Session, error) {
 		}
 		return nil, fmt.Errorf("cannot connect to %s: %w", e.Name, err)
 	}
-	s.manual = s.Autocommit != "" // as the server or the URL may have it
+	s.manual = s.Autocommit != "" // The server or the URL may have switched autocommit off.
 	if err := s.autocommit(ctx); err != nil {
 		s.Close()
 		return nil, fmt.Errorf("cannot connect to %s: %w", e.Name, err)

@@ -138,10 +138,11 @@ func describeSQLite(ctx context.Context, s *Session, name Name) (*Table, error) 
 	return &Table{Name: name, Columns: columns, Atomic: true}, err
 }
 
-// sqliteEffects goes by words, which at worst passes over a table that was plain.
+// sqliteEffects searches the table's definition for words. One that is only part of a name
+// costs the table its shortcuts, and so does the lack of a primary key.
 func sqliteEffects(s *Session, name Name) string {
 	return fmt.Sprintf(`SELECT '', name FROM pragma_table_xinfo(%[1]s) WHERE pk > 0 AND NOT EXISTS (SELECT 1 FROM sqlite_schema
-		WHERE tbl_name = %[1]s COLLATE NOCASE AND (type = 'trigger' OR sql LIKE '%%unique%%' OR sql LIKE '%%conflict%%' OR sql LIKE '%%virtual%%'))`, s.text(name.Table))
+		WHERE tbl_name = %[1]s COLLATE NOCASE AND (type = 'trigger' OR sql LIKE '%%unique%%' OR sql LIKE '%%conflict%%' OR sql LIKE '%%virtual%%'))`, s.stringLiteral(name.Table))
 }
 
 var (
