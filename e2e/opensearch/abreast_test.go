@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -36,30 +35,34 @@ func peek(r *http.Request) []byte {
 func TestALargeBatchIsDividedOnlyWhereOrderAllows(t *testing.T) {
 	for name, c := range map[string]struct {
 		writers, index string
-		divided        bool
+		first, divided bool
 	}{
-		"by default":      {"5", `{}`, true},
-		"one in flight":   {"1", `{}`, false},
-		"ingest pipeline": {"5", `{"settings":{"default_pipeline":"divided"}}`, false},
+		"by default":      {writers: "5", index: `{}`, divided: true},
+		"the first batch": {writers: "5", index: `{}`, first: true},
+		"one in flight":   {writers: "1", index: `{}`},
+		"ingest pipeline": {writers: "5", index: `{"settings":{"default_pipeline":"divided"}}`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			var divided atomic.Bool
-			var first sync.Once
+			var watching, divided atomic.Bool
 			r := newRig(t, "index.write.method=upsert", "max.in.flight.requests="+c.writers,
 				"connection.url="+beforeBulks(t, func(w http.ResponseWriter, r *http.Request, behind http.Handler) {
-					first.Do(func() { // The server's limits may cut later requests in other ways.
+					if watching.Swap(false) { // The server's limits may cut later requests in other ways.
 						body := peek(r)
 						for key := range 20 {
 							if !bytes.Contains(body, fmt.Appendf(nil, `"k%d"`, key)) {
 								divided.Store(true)
 							}
 						}
-					})
+					}
 					behind.ServeHTTP(w, r)
 				}))
 			search.Must(t, http.MethodPut, "/_ingest/pipeline/divided", `{"processors":[]}`)
 			search.Must(t, http.MethodPut, "/"+r.topic, c.index)
 			lines, want := largeBatch()
+			if !c.first {
+				r.write(lines[0])
+			}
+			watching.Store(true)
 			r.write(lines...)
 			r.expect(want)
 			if divided.Load() != c.divided {
@@ -72,13 +75,14 @@ func TestALargeBatchIsDividedOnlyWhereOrderAllows(t *testing.T) {
 func TestAStopInOneHalfWaitsForTheOthersRetry(t *testing.T) {
 	const bad = `{"n":"no number"}`
 	r := newRig(t, "connection.url="+beforeBulks(t, func(w http.ResponseWriter, r *http.Request, behind http.Handler) {
-		if bytes.Contains(peek(r), []byte(bad)) {
+		if body := peek(r); bytes.Contains(body, []byte(bad)) || bytes.Contains(body, []byte("opening")) {
 			behind.ServeHTTP(w, r)
 		} else {
 			w.WriteHeader(http.StatusServiceUnavailable)
 		}
 	}), "index.write.method=upsert")
 	search.Must(t, http.MethodPut, "/"+r.topic, `{"mappings":{"properties":{"n":{"type":"long"}}}}`)
+	r.write(`opening {"n":0}`) // The first batch is never divided.
 	lines, _ := largeBatch()
 	for key := range 8 { // so that each half has its turn
 		batch := r.batch(append(lines, fmt.Sprint("k", key, " ", bad))...)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"hash/crc32"
+	"slices"
 	"sync"
 
 	"github.com/millrace/millrace/connector"
@@ -17,11 +18,7 @@ const worthDividing = 256 << 10
 // backlog of one partition, goes out as two at once.
 func (b *bulk) sendAbreast(ctx context.Context) error {
 	if !b.takeTwoWriters(ctx) {
-		if err := b.writers.Acquire(ctx, 1); err != nil {
-			return connector.Transient(err)
-		}
-		defer b.writers.Release(1)
-		return b.sendLatest(ctx, b.operations)
+		return b.sendWhole(ctx)
 	}
 	defer b.writers.Release(2)
 	var (
@@ -35,25 +32,44 @@ func (b *bulk) sendAbreast(ctx context.Context) error {
 		})
 	}
 	sending.Wait()
-	// A stop must wait for the other half's retry, whose records may come before it.
+	// A transient error wins over a bad record: the records to be retried may come before that one.
 	if connector.IsTransient(failures[1]) {
 		return failures[1]
 	}
 	return cmp.Or(failures[:]...)
 }
 
-// takeTwoWriters does so if dividing the bulk pays and is safe. An ingest pipeline
-// could lead two ids to one document, whose order would then be lost.
+func (b *bulk) sendWhole(ctx context.Context) error {
+	if err := b.writers.Acquire(ctx, 1); err != nil {
+		return connector.Transient(err)
+	}
+	defer b.writers.Release(1)
+	if err := b.sendLatest(ctx, b.operations); err != nil {
+		return err
+	}
+	for i := range b.operations {
+		if begun := &b.operations[i].target.begun; !begun.Load() {
+			begun.Store(true)
+		}
+	}
+	return nil
+}
+
+// takeTwoWriters does so if no other is busy, and dividing the bulk pays and is safe. In a
+// target's first bulk, the halves would race to decide the types of its fields. An ingest
+// pipeline could lead two ids to one document, whose order would then be lost.
 func (b *bulk) takeTwoWriters(ctx context.Context) bool {
 	all := int64(b.limits.Writers)
-	if len(b.body) < worthDividing || all < 2 || !b.writers.TryAcquire(all) {
+	isFirst := func(op operation) bool { return !op.target.begun.Load() }
+	if len(b.body) < worthDividing || all < 2 || slices.ContainsFunc(b.operations, isFirst) || !b.writers.TryAcquire(all) {
 		return false
 	}
-	if b.writers.Release(all - 2); b.storesAsSent(ctx, b.operations) {
-		return true
+	b.writers.Release(all - 2)
+	if !b.storesAsSent(ctx, b.operations) {
+		b.writers.Release(2)
+		return false
 	}
-	b.writers.Release(2)
-	return false
+	return true
 }
 
 // halves deals the operations out by id, so that those of a document stay together and in order.

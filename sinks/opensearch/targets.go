@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/millrace/millrace/connector"
 	"github.com/millrace/millrace/connector/jsonvalue"
@@ -28,6 +29,8 @@ type target struct {
 	ids        string
 	usesSchema bool
 	mapped     bool // a schema has had its chance to give the mapping
+	// begun says that a bulk has been written, from which the server could infer the mapping.
+	begun atomic.Bool
 }
 
 // takesMappingFrom reports whether a record is the first to offer a mapping.
