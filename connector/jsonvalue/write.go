@@ -122,7 +122,7 @@ func AppendString(dst []byte, text string) []byte {
 		}
 	}
 	dst = append(dst, '"')
-	// For a long one, three vector searches beat one scan by words. The first is slow to start.
+	// For a long text, three vector searches beat one scan by words. They are too slow to start for a short one.
 	if len(text) >= 2048 && ascii.ValidPrintString(text) && strings.IndexByte(text, '"') < 0 && strings.IndexByte(text, '\\') < 0 {
 		return append(append(dst, text...), '"')
 	}
@@ -133,8 +133,8 @@ func AppendString(dst []byte, text string) []byte {
 	return append(dst, '"')
 }
 
-// appendEscaped copies a word at a time, and takes back what follows a character that
-// needs an escape. One of four bytes needs two.
+// appendEscaped copies eight bytes at a time, and takes them back from the first that needs
+// an escape. A character beyond U+FFFF, which has four bytes, becomes two escapes.
 func appendEscaped(dst []byte, text string) []byte {
 	if !isUTF8(text) {
 		text = string([]rune(text))

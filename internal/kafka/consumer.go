@@ -80,7 +80,7 @@ func readConsumer(s *connector.Settings) ConsumerConfig {
 			kgo.FetchMaxBytes(cmp.Or(fetch, usualFetch)),
 			kgo.FetchMaxPartitionBytes(size("max.partition.fetch.bytes", 1<<20, "The most fetched from one partition at a time.")),
 		},
-		fetchBytes: int(fetch),
+		fetchBytes:        int(fetch),
 		MaxPollRecords:    s.Int("max.poll.records", 0, "The most records in one write. 0 leaves it to the sink.", connector.AtLeast(1)),
 		SessionTimeout:    span("session.timeout.ms", "How long the group waits for a silent member."),
 		HeartbeatInterval: span("heartbeat.interval.ms", "How often the consumer tells its group that it is alive."),
