@@ -18,6 +18,8 @@ const (
 	plainExpansion = 2
 	// unknownExpansion keeps the first fetches small.
 	unknownExpansion = 16
+	// leastHelping keeps a few large records from cutting up the small ones beside them.
+	leastHelping = 500
 )
 
 func (e *expansion) OnFetchBatchRead(_ kgo.BrokerMetadata, _ string, _ int32, batch kgo.FetchBatchMetrics) {
@@ -37,5 +39,5 @@ func (e *expansion) shrink(limit int32) int32 {
 // a fetch of limit bytes has, unless a large Kafka batch overrode the limit. The client
 // fetches again only when it is empty, so the task then seldom holds two such batches.
 func (e *expansion) helping(limit int) int {
-	return max(1, 2*plainExpansion*limit/int(cmp.Or(e.perRecord.Load(), 1<<10)))
+	return max(leastHelping, 2*plainExpansion*limit/int(cmp.Or(e.perRecord.Load(), 1<<10)))
 }

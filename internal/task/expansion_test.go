@@ -34,4 +34,8 @@ func TestOnlyABatchThatOverrodeTheLimitIsTakenInPieces(t *testing.T) {
 	if got := e.helping(100 << 10); got > records/4 {
 		t.Errorf("with a tenth of that limit, a helping is %d records", got)
 	}
+	e.OnFetchBatchRead(kgo.BrokerMetadata{}, "topic", 0, kgo.FetchBatchMetrics{NumRecords: 1, UncompressedBytes: 500_000, CompressedBytes: 500_000})
+	if got := e.helping(1 << 20); got < 100 {
+		t.Errorf("after one large record, a helping is %d records", got)
+	}
 }
