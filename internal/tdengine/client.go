@@ -63,6 +63,9 @@ func (c *Client) post(ctx context.Context, address *url.URL, body []byte, succes
 	if err != nil {
 		return nil, err
 	}
+	if len(body) > 64<<10 { // net/http writes a body of known length 32 KiB at a time, but a chunk at once.
+		request.ContentLength = -1
+	}
 	request.SetBasicAuth(c.user, c.password)
 	response, err := c.transport.RoundTrip(request)
 	if err != nil {
