@@ -142,8 +142,13 @@ func FuzzParsedJSONIsWellFormed(f *testing.F) {
 
 func FuzzValidBSONCanBeWritten(f *testing.F) {
 	seed, _ := ParseDocument(`{a: [1, 2.5, 'x', /r/i, true], b: {$code: "f", $scope: {c: BinData(2, "AQ==")}}, d: {$dbPointer: {$ref: "c", $id: ObjectId("59b99db4cfa9a34dcd7885b6")}}}`)
-	f.Add(seed.Data)
-	f.Fuzz(func(t *testing.T, document []byte) {
+	f.Add(seed.Data[4 : len(seed.Data)-1])
+	for kind := range byte(20) {
+		f.Add([]byte{kind, 'a', 0, 1, 0, 0, 0, 0, 0, 0, 0})
+	}
+	f.Fuzz(func(t *testing.T, fields []byte) {
+		document, start := Begin(nil) // or hardly any input would get past the check of its length
+		document = End(append(document, fields...), start)
 		if Validate(document) != nil {
 			return
 		}
