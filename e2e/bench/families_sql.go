@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"strings"
 
 	"github.com/millrace/millrace/e2e/shape"
@@ -80,7 +79,7 @@ func shapeCeiling(t stack.T, server *stack.SQLServer, db *stack.SQLDatabase, in 
 		rows[i] = bytes.Join(values, []byte(separator))
 	}
 	names, _ := columnsOf(in.shape)
-	senders := min(sinkTasks, cmp.Or(in.partitions, partitions))
+	senders := min(sinkTasks, in.width())
 	if server.Scheme == "postgresql" {
 		return copyRows(t, db, rows, senders, "COPY payments ("+names+") FROM STDIN")
 	}
