@@ -68,7 +68,7 @@ func (c *config) readBatching(s *connector.Settings) {
 	c.limits = connector.Limits{
 		Records: s.Int("batch.size", 2000, "The most documents in a bulk request.", connector.AtLeast(1)),
 		Bytes:   1 << 20, // a whole fetch, so that the next one, of another partition, goes out beside it
-		Writers: s.Int("max.in.flight.requests", 5, "The most bulk requests of a task at a time. A document is never in two.",
+		Writers: s.Int("max.in.flight.requests", 5, "The most bulk requests of a task at a time. Records of one id and partition are never in two.",
 			connector.AtLeast(1), connector.AtMost(1000)),
 		Timeout: time.Minute + min(c.connection.readTimeout, time.Hour),
 	}
