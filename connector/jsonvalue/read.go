@@ -250,7 +250,7 @@ func mayRepeat(fields []connector.Field) bool {
 		if name == "" {
 			return true
 		}
-		bit := uint64(1) << ((len(name)*11 + int(name[0])*5 + int(name[len(name)-1])) & 63)
+		bit := uint64(1) << ((len(name)*11 + int(name[0])*5 + int(name[max(len(name)-2, 0)])*10 + int(name[len(name)-1])) & 63)
 		if seen&bit != 0 {
 			for j := range i {
 				if fields[j].Name == name {
@@ -268,21 +268,23 @@ var seed = maphash.MakeSeed()
 // merge leaves one field of each name, in the first one's place and with the
 // last one's value.
 func (r *Reader) merge(fields []connector.Field) []connector.Field {
-	size := 2 << bits.Len(uint(len(fields)))
+	size := 4 << bits.Len(uint(len(fields)))
 	r.table = slices.Grow(r.table[:0], size)[:size] // open addressing; entries count from 1
 	clear(r.table)
-	merged := fields[:0]
-	for _, field := range fields {
-		slot := int(maphash.String(seed, field.Name)) & (size - 1)
-		for r.table[slot] != 0 && merged[r.table[slot]-1].Name != field.Name {
+	kept := int32(0)
+	for i := range fields {
+		name := fields[i].Name
+		slot := int(maphash.String(seed, name)) & (size - 1)
+		for r.table[slot] != 0 && fields[r.table[slot]-1].Name != name {
 			slot = (slot + 1) & (size - 1)
 		}
 		if r.table[slot] == 0 {
-			merged = append(merged, field)
-			r.table[slot] = int32(len(merged))
-		} else {
-			merged[r.table[slot]-1] = field
+			kept++
+			r.table[slot] = kept
+		}
+		if place := int(r.table[slot] - 1); place != i {
+			fields[place] = fields[i]
 		}
 	}
-	return merged
+	return fields[:kept]
 }

@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 	"unsafe"
 
+	"github.com/segmentio/asm/ascii"
 	vector "github.com/segmentio/asm/utf8"
 
 	"github.com/millrace/millrace/connector"
@@ -49,6 +50,27 @@ func run(text string, at int, stop uint64) int {
 	return at
 }
 
+// longRun is how many plain bytes make it likely that enough follow to repay the start of vector searches.
+const longRun = 256
+
+// plainValue is [plain] for a run that may be long.
+func plainValue(text string, at int) int {
+	limit := min(at+longRun, len(text))
+	if at = plain(text[:limit], at); at < limit || at == len(text) {
+		return at
+	}
+	// The blocks grow with the run, which keeps the work that is wasted on the last in proportion.
+	for size := 2 * longRun; ; size = min(2*size, 128*longRun) {
+		block, _, _ := strings.Cut(text[at:min(at+size, len(text))], `"`)
+		if block, _, _ = strings.Cut(block, `\`); !ascii.ValidPrintString(block) {
+			return plain(text, at)
+		}
+		if at += len(block); len(block) < size {
+			return at
+		}
+	}
+}
+
 // needEscapes flags the control characters, quotes and backslashes among eight bytes.
 // A subtraction sets the high bit of each byte that was less. Its borrow may flag
 // later bytes as well, so only the first flag counts.
@@ -63,7 +85,7 @@ func bytesOf(text string) []byte { return unsafe.Slice(unsafe.StringData(text), 
 
 // quoted reads a string from after its opening quote.
 func (r *Reader) quoted(start int) (string, int) {
-	at := plain(r.text, start)
+	at := plainValue(r.text, start)
 	if r.peek(at) == '"' {
 		return r.text[start:at], at + 1
 	}

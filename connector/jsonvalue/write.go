@@ -6,11 +6,8 @@ import (
 	"math"
 	"math/bits"
 	"strconv"
-	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
-
-	"github.com/segmentio/asm/ascii"
 
 	"github.com/millrace/millrace/connector"
 	"github.com/millrace/millrace/internal/java"
@@ -122,11 +119,7 @@ func AppendString(dst []byte, text string) []byte {
 		}
 	}
 	dst = append(dst, '"')
-	// For a long text, three vector searches beat one scan by words. They are too slow to start for a short one.
-	if len(text) >= 2048 && ascii.ValidPrintString(text) && strings.IndexByte(text, '"') < 0 && strings.IndexByte(text, '\\') < 0 {
-		return append(append(dst, text...), '"')
-	}
-	end := plain(text, 0)
+	end := plainValue(text, 0)
 	if dst = append(dst, text[:end]...); end < len(text) {
 		dst = appendEscaped(dst, text[end:])
 	}

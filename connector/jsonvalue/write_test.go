@@ -1,7 +1,9 @@
 package jsonvalue_test
 
 import (
+	"encoding/json"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -32,6 +34,28 @@ func TestAStringOfAnyLengthHasItsEscapes(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestALongStringReadsBackWhereverItsOtherCharactersAre(t *testing.T) {
+	piece := rapid.Custom(func(t *rapid.T) string {
+		plain := rapid.OneOf(rapid.IntRange(0, 2000), rapid.IntRange(250, 260), rapid.IntRange(760, 775), rapid.Just(100_000))
+		return strings.Repeat("x", plain.Draw(t, "plain")) + rapid.SampledFrom([]string{"", `"`, `\`, "\n", "\x7f", "é"}).Draw(t, "other")
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		want := strings.Join(rapid.SliceOfN(piece, 1, 3).Draw(t, "pieces"), "")
+		written := jsonvalue.AppendString(nil, want)
+		var standard string
+		if err := json.Unmarshal(written, &standard); err != nil || standard != want {
+			t.Fatalf("encoding/json reads what was written as %d bytes, not %d: %v", len(standard), len(want), err)
+		}
+		got, err := new(jsonvalue.Reader).Read(&connector.Arena{}, slices.Concat([]byte("["), written, []byte(`,"x"]`)))
+		if err != nil || got.Items()[0].Text() != want {
+			t.Fatalf("it does not read back: %v", err)
+		}
+		if _, err := new(jsonvalue.Reader).Read(&connector.Arena{}, append(written[:len(written)-1], "\n\""...)); err == nil {
+			t.Fatal("a raw line break at its end was accepted")
+		}
+	})
 }
 
 func tree(depth int) *rapid.Generator[connector.Value] {
