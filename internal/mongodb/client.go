@@ -12,6 +12,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/x/mongo/driver"
 	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/auth"
 	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/description"
+	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/mnet"
 	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/session" //nolint:staticcheck // An operation needs a clock, and go.mod pins the driver.
 	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/topology"
 	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/xoptions"
@@ -53,17 +54,45 @@ func newClient(settings *options.ClientOptions, concern Value) (_ *Client, err e
 	if err := xoptions.SetInternalClientOptions(settings, "deployment", blank.Deployment); err != nil {
 		return nil, err
 	}
+	if len(settings.Compressors) == 0 {
+		blank.Deployment = uncompressed{blank.Deployment}
+	}
 	client, err := mongo.Connect(settings)
 	return &Client{client, concern, blank}, err
 }
 
-// Run sends an encoded command to the primary, once and in no session, and
-// returns the reply. The server's errors have the types of package mongo.
-func (c *Client) Run(ctx context.Context, database string, command []byte) (reply Value, err error) {
+// uncompressed hides the connections' compressor, which copies each message even if it has nothing to do.
+type uncompressed struct{ driver.Deployment }
+
+func (u uncompressed) SelectServer(ctx context.Context, selector description.ServerSelector) (driver.Server, error) {
+	server, err := u.Deployment.SelectServer(ctx, selector)
+	if selected, ok := server.(*topology.SelectedServer); ok && err == nil {
+		return uncompressedServer{selected}, nil
+	}
+	return server, err
+}
+
+// uncompressedServer embeds the concrete type to keep its ProcessError, through which the driver learns of a failover.
+type uncompressedServer struct{ *topology.SelectedServer }
+
+var _ driver.ErrorProcessor = uncompressedServer{}
+
+func (s uncompressedServer) Connection(ctx context.Context) (*mnet.Connection, error) {
+	connection, err := s.SelectedServer.Connection(ctx)
+	if err == nil {
+		connection.Compressor = nil
+	}
+	return connection, err
+}
+
+// Run sends a command to the primary, once and in no session, and returns the reply.
+// appendFields writes the command's members straight into the message, and is not
+// called if there is no connection. The server's errors have the types of package mongo.
+func (c *Client) Run(ctx context.Context, database string, appendFields func([]byte) []byte) (reply Value, err error) {
 	op := c.blank
 	op.Database = database
 	op.CommandFn = func(dst []byte, _ description.SelectedServer) ([]byte, error) {
-		return append(dst, command[4:len(command)-1]...), nil
+		return appendFields(dst), nil
 	}
 	op.ProcessResponseFn = func(_ context.Context, response bsoncore.Document, _ driver.ResponseInfo) error {
 		reply = Embed(response)

@@ -111,15 +111,14 @@ func (b *bulk) find(ctx context.Context, ops []operation, onlyIDs bool) ([]opera
 	}
 	m := &b.message
 	anyOf := m.wrap("$in", mongodb.Value{Type: bsoncore.TypeArray, Data: mongodb.End(ids, start)})
-	command, start := mongodb.Begin(b.command[:0])
-	command = bsoncore.AppendStringElement(command, "find", b.namespace.Collection)
-	command = mongodb.AppendField(command, "filter", m.wrap(mongodb.ID, anyOf))
-	if onlyIDs {
-		command = mongodb.AppendField(command, "projection", m.wrap(mongodb.ID, m.number(bsoncore.TypeInt64, 1)))
-	}
-	command = bsoncore.AppendInt32Element(command, "batchSize", int32(len(ops)))
-	b.command = mongodb.End(bsoncore.AppendBooleanElement(command, "singleBatch", true), start)
-	reply, err := b.client.Run(ctx, b.namespace.Database, b.command)
+	reply, err := b.client.Run(ctx, b.namespace.Database, func(dst []byte) []byte {
+		dst = bsoncore.AppendStringElement(dst, "find", b.namespace.Collection)
+		dst = mongodb.AppendField(dst, "filter", m.wrap(mongodb.ID, anyOf))
+		if onlyIDs {
+			dst = mongodb.AppendField(dst, "projection", m.wrap(mongodb.ID, m.number(bsoncore.TypeInt64, 1)))
+		}
+		return bsoncore.AppendBooleanElement(bsoncore.AppendInt32Element(dst, "batchSize", int32(len(ops))), "singleBatch", true)
+	})
 	if err != nil {
 		return nil, err
 	}

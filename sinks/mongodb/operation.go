@@ -160,6 +160,18 @@ func (op *operation) command() (name, list string) {
 	}
 }
 
+// statementSize is the most that the operation's entry in that list takes, with its index.
+func (op *operation) statementSize() int {
+	const index, wrapping = 8, 96
+	switch {
+	case op.verb == insert || op.asInsert:
+		return index + len(op.body)
+	case op.filter == nil: // The id is written twice.
+		return index + wrapping + len(op.id().Data) + len(op.body)
+	}
+	return index + wrapping + len(op.filter) + len(op.body)
+}
+
 // appendStatement appends the operation's entry in that list.
 func (op *operation) appendStatement(dst []byte) []byte {
 	if op.verb == insert || op.asInsert {

@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 	"pgregory.net/rapid"
 
 	"github.com/millrace/millrace/connector"
@@ -112,8 +113,23 @@ func TestChoosingInsertsKeepsEveryOperationAndTheOrderOfTheOthers(t *testing.T) 
 func TestACommandStaysWithinTheServersLimit(t *testing.T) {
 	b := bulk{sink: &sink{client: &mongodb.Client{}}, buffers: &buffers{}, rules: &rules{}}
 	ops := slices.Repeat([]operation{{verb: insert, body: make([]byte, 4<<20)}}, 5)
-	if sent := b.encode(ops); len(sent) != 3 || len(b.command) > mongodb.MaxDocumentBytes {
-		t.Errorf("%d operations took %d bytes", len(sent), len(b.command))
+	sent, _ := oneCommand(ops)
+	if size := len(b.appendCommand(nil, sent)); len(sent) != 3 || size > mongodb.MaxDocumentBytes {
+		t.Errorf("%d operations took %d bytes", len(sent), size)
+	}
+}
+
+func TestNoStatementIsLargerThanItsEstimate(t *testing.T) {
+	id := mongodb.Field{Name: mongodb.ID, Value: mongodb.Embed(mongodb.Fields{{Name: "$ne", Value: mongodb.Embed(make([]byte, 500))}}.Append(nil))}
+	body := mongodb.Fields{id, {Name: insertedField, Value: mongodb.Value{Type: bsoncore.TypeDateTime, Data: make([]byte, 8)}}}.Append(nil)
+	for does := insert; does <= remove; does++ {
+		for _, filter := range [][]byte{nil, mongodb.Fields{id}.Append(nil)} {
+			op := operation{verb: does, filter: filter, body: body}
+			entry := op.appendStatement(mongodb.AppendIndex(nil, bsoncore.TypeEmbeddedDocument, maxStatements-1))
+			if len(entry) > op.statementSize() {
+				t.Errorf("verb %d, filter of %d bytes: %d bytes, estimated at %d", does, len(filter), len(entry), op.statementSize())
+			}
+		}
 	}
 }
 

@@ -17,10 +17,8 @@ import (
 const (
 	// maxStatements is the server's limit on the writes in one command.
 	maxStatements = 100_000
-	// commandBytes leaves room below the server's 16 MiB for the command's own fields.
+	// commandBytes keeps a command well below the server's 16 MiB.
 	commandBytes = 15 << 20
-	// statementBytes is about what a statement adds to its body.
-	statementBytes = 64
 
 	codeIllegalOperation = 20
 	codeShardKeyNotFound = 61
@@ -33,11 +31,13 @@ func (b *bulk) send(ctx context.Context, ops []operation) error {
 	// The window shrinks then, so that many bad records do not cost n² bytes.
 	window := maxStatements
 	for len(ops) > 0 {
-		sent := b.encode(ops[:min(window, len(ops))])
+		sent, size := oneCommand(ops[:min(window, len(ops))])
 		if err := b.batch.CheckOwner(ctx); err != nil {
 			return err
 		}
-		_, err := b.client.Run(ctx, b.namespace.Database, b.command)
+		_, err := b.client.Run(ctx, b.namespace.Database, func(dst []byte) []byte {
+			return b.appendCommand(slices.Grow(dst, size), sent) // Growing once leaves less garbage than append's many steps.
+		})
 		failures, answered := errors.AsType[mongo.WriteException](err)
 		switch {
 		case err == nil:
@@ -67,32 +67,39 @@ func (b *bulk) send(ctx context.Context, ops []operation) error {
 	return nil
 }
 
-// encode builds one command from the leading operations, and returns those.
-func (b *bulk) encode(ops []operation) []operation {
-	name, list := ops[0].command()
-	// Growing once leaves less garbage than append's many small steps.
-	command, start := mongodb.Begin(slices.Grow(b.command[:0], min(b.message.kept.Size()+statementBytes*len(ops), commandBytes)))
-	command = bsoncore.AppendStringElement(command, name, b.namespace.Collection)
-	command = bsoncore.AppendBooleanElement(command, "ordered", b.rules.ordered)
-	if concern := b.client.WriteConcern; concern.Type != 0 {
-		command = mongodb.AppendField(command, "writeConcern", concern)
-	}
-	if ops[0].rekeys {
-		ops, b.txnNumber = ops[:1], b.txnNumber+1
-		command = mongodb.AppendField(command, "lsid", b.message.wrap("id", b.session))
-		command = bsoncore.AppendInt64Element(command, "txnNumber", b.txnNumber)
-	}
-	command, statements := mongodb.Begin(mongodb.AppendName(command, bsoncore.TypeArray, list))
+// oneCommand returns the leading operations that can share a command, and about how many bytes it takes.
+func oneCommand(ops []operation) (_ []operation, size int) {
+	size = 1 << 10 // for the command's own fields
+	name, _ := ops[0].command()
 	for i := range ops {
 		op := &ops[i]
-		if next, _ := op.command(); i > 0 && (next != name || op.rekeys || len(command)+len(op.filter)+len(op.body) > commandBytes) {
-			ops = ops[:i]
-			break
+		grown := size + op.statementSize()
+		if next, _ := op.command(); i > 0 && (next != name || op.rekeys || ops[0].rekeys || grown > commandBytes) {
+			return ops[:i], size
 		}
-		command = op.appendStatement(mongodb.AppendIndex(command, bsoncore.TypeEmbeddedDocument, i))
+		size = grown
 	}
-	b.command = mongodb.End(mongodb.End(command, statements), start)
-	return ops
+	return ops, size
+}
+
+// appendCommand appends the members of the command that carries ops.
+func (b *bulk) appendCommand(dst []byte, ops []operation) []byte {
+	name, list := ops[0].command()
+	dst = bsoncore.AppendStringElement(dst, name, b.namespace.Collection)
+	dst = bsoncore.AppendBooleanElement(dst, "ordered", b.rules.ordered)
+	if concern := b.client.WriteConcern; concern.Type != 0 {
+		dst = mongodb.AppendField(dst, "writeConcern", concern)
+	}
+	if ops[0].rekeys {
+		b.txnNumber++
+		dst = mongodb.AppendField(dst, "lsid", b.message.wrap("id", b.session))
+		dst = bsoncore.AppendInt64Element(dst, "txnNumber", b.txnNumber)
+	}
+	dst, statements := mongodb.Begin(mongodb.AppendName(dst, bsoncore.TypeArray, list))
+	for i := range ops {
+		dst = ops[i].appendStatement(mongodb.AppendIndex(dst, bsoncore.TypeEmbeddedDocument, i))
+	}
+	return mongodb.End(dst, statements)
 }
 
 func (b *bulk) done(ops []operation) {

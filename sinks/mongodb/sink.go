@@ -39,7 +39,6 @@ type collection struct {
 type buffers struct {
 	message    message
 	operations []operation
-	command    []byte
 	found      map[idKey][]byte
 }
 
@@ -60,8 +59,8 @@ func (s *sink) Limits() connector.Limits {
 }
 
 // Each command waits for the journal, so batches are as large as the memory target
-// allows. A document is held four more times on its way out, and an update adds to it.
-const insertBytes, updateBytes = 768 << 10, 512 << 10
+// allows. A document is held twice more on its way out, and an update adds to it.
+const insertBytes, updateBytes = 1024 << 10, 512 << 10
 
 // javaPoll is the size of Java's bulks, which the rate limits that users have
 // chosen count in.
