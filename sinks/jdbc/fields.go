@@ -40,10 +40,10 @@ func (c *config) fields(dst []field, r *connector.Record) ([]field, sqldb.Operat
 	case !kind.HasFields():
 		return dst, 0, fmt.Errorf("its value is of type %s, which has no fields; name a column for it with the HoistField transform", kind)
 	}
-	for i, f := range r.Value.Fields() {
-		isKey := slices.ContainsFunc(dst[:keys], func(key field) bool { return key.name == f.Name })
-		if !isKey && (c.whitelist == nil || slices.Contains(c.whitelist, f.Name)) {
-			dst = append(dst, c.member(r.Value, i))
+	members := r.Value.Fields()
+	for i := range members {
+		if name := members[i].Name; !isNamed(dst[:keys], name) && (c.whitelist == nil || slices.Contains(c.whitelist, name)) {
+			dst = c.appendMember(dst, r.Value, i)
 		}
 	}
 	return dst, operation, c.readTimestamps(dst)
@@ -54,13 +54,27 @@ var (
 	errNoKey       = errors.New("it has no key, which pk.mode=record_key needs")
 )
 
-func (c *config) member(d connector.Data, i int) field {
-	f := &d.Fields()[i]
-	child := fit.Child(d, i, f.Value)
+// isNamed reports whether one of the fields has the name.
+func isNamed(fields []field, name string) bool {
+	for i := range fields {
+		if fields[i].name == name {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *config) appendMember(dst []field, d connector.Data, i int) []field {
+	member := &d.Fields()[i]
+	child := fit.Child(d, i, member.Value)
 	if child.IsNull() && c.useDefaults && child.Schema != nil {
 		child.Value = child.Schema.Default
 	}
-	return field{name: f.Name, cell: sqldb.Cell{Value: child.Value}, schema: child.Schema}
+	// Set in place: a field that is built first and then copied stalls the CPU.
+	dst = append(dst, field{})
+	f := &dst[len(dst)-1]
+	f.name, f.cell.Value, f.schema = member.Name, child.Value, child.Schema
+	return dst
 }
 
 func (c *config) appendKey(dst []field, r *connector.Record) ([]field, error) {
@@ -93,11 +107,11 @@ func (c *config) appendKeyFields(dst []field, d connector.Data, part string) ([]
 		if i < 0 {
 			return dst, fmt.Errorf("its %s has no field %q, which pk.fields names", part, name)
 		}
-		dst = append(dst, c.member(d, i))
+		dst = c.appendMember(dst, d, i)
 	}
 	if c.keyFields == nil {
 		for i := range d.Fields() {
-			dst = append(dst, c.member(d, i))
+			dst = c.appendMember(dst, d, i)
 		}
 	}
 	if len(dst) == 0 {

@@ -26,6 +26,18 @@ type layout struct {
 	places []int
 }
 
+func (l *layout) hasNamesOf(fields []field) bool {
+	if len(fields) != len(l.names) {
+		return false
+	}
+	for i, name := range l.names {
+		if fields[i].name != name {
+			return false
+		}
+	}
+	return true
+}
+
 func countKeys(fields []field) int {
 	if i := slices.IndexFunc(fields, func(f field) bool { return !f.key }); i >= 0 {
 		return i
@@ -37,7 +49,7 @@ func (s *sink) layoutOf(t *table, fields []field, operation sqldb.Operation, sch
 	const mostKept = 64 // records choose the names
 	keys := countKeys(fields)
 	for _, l := range slices.Backward(t.layouts) {
-		if l.operation == operation && l.keys == keys && slices.EqualFunc(l.names, fields, func(name string, f field) bool { return name == f.name }) {
+		if l.operation == operation && l.keys == keys && l.hasNamesOf(fields) {
 			return l, nil
 		}
 	}
