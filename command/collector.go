@@ -2,6 +2,7 @@ package command
 
 import (
 	"context"
+	"math"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -15,17 +16,48 @@ const spareGarbage, smallestHeap = 12 << 20, 42 << 20
 // costs, until ctx ends. Go lets the whole heap double, but most of a busy node's is
 // the bytes of records, which hold no pointers and cost the collector nothing.
 func paceCollector(ctx context.Context) {
-	if os.Getenv("GOGC") != "" || ctx.Err() != nil {
+	if os.Getenv("GOGC") != "" {
 		return
 	}
-	heap := []metrics.Sample{
-		{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}, {Name: "/gc/scan/stack:bytes"}, {Name: "/gc/scan/globals:bytes"},
+	usersLimit := int64(math.MaxInt64)
+	if os.Getenv("GOMEMLIMIT") != "" {
+		usersLimit = debug.SetMemoryLimit(-1)
 	}
-	metrics.Read(heap)
-	if live, roots := heap[0].Value.Uint64(), heap[2].Value.Uint64()+heap[3].Value.Uint64(); live > 0 {
-		debug.SetGCPercent(garbagePercent(live+roots, min(live, heap[1].Value.Uint64())+roots))
+	var pace func(struct{})
+	pace = func(struct{}) {
+		if ctx.Err() != nil {
+			debug.SetMemoryLimit(usersLimit)
+			return
+		}
+		if h := readHeap(); h.live > 0 {
+			debug.SetGCPercent(garbagePercent(h.live+h.roots, min(h.live, h.scannable)+h.roots))
+			debug.SetMemoryLimit(min(usersLimit, softLimit(h.live+h.overhead)))
+		}
+		runtime.AddCleanup(new(*byte), pace, struct{}{}) // after the next collection
 	}
-	runtime.AddCleanup(new(*byte), paceCollector, ctx) // after the next collection
+	pace(struct{}{})
+}
+
+// heap is the runtime's memory as of the last collection, in bytes.
+type heap struct {
+	live, scannable uint64
+	// roots are the stacks and globals that a collection scans.
+	roots uint64
+	// overhead is what holds no objects and cannot be given back to the system.
+	overhead uint64
+}
+
+func readHeap() heap {
+	var samples []metrics.Sample
+	for _, name := range []string{
+		"/gc/heap/live", "/gc/scan/heap", "/gc/scan/stack", "/gc/scan/globals",
+		"/memory/classes/total", "/memory/classes/heap/objects", "/memory/classes/heap/free", "/memory/classes/heap/released",
+	} {
+		samples = append(samples, metrics.Sample{Name: name + ":bytes"})
+	}
+	metrics.Read(samples)
+	at := func(i int) uint64 { return samples[i].Value.Uint64() }
+	return heap{live: at(0), scannable: at(1), roots: at(2) + at(3), overhead: at(4) - at(5) - at(6) - at(7)}
 }
 
 // garbagePercent is the GOGC for a heap of which the collector has to scan a part.
@@ -33,4 +65,12 @@ func garbagePercent(held, scanned uint64) int {
 	const least = 25 // Sweeping and pacing are not free either.
 	goal := max(held+spareGarbage+scanned, smallestHeap)
 	return max(least, int(100*(goal-held)/held))
+}
+
+// softLimit keeps a node with one busy connector within 128 MB, the binary included,
+// however many tasks that has. For a node that needs more it soon rises out of reach,
+// as collections would otherwise come ever faster.
+func softLimit(needed uint64) int64 {
+	const small, leastRoom = 78 << 20, 14 << 20
+	return small + 4*max(0, int64(needed)+leastRoom-small)
 }
