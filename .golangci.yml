@@ -45,6 +45,7 @@ linters:
             - github.com/millrace/millrace/internal/lazy
             - github.com/millrace/millrace/internal/literal
             - github.com/millrace/millrace/internal/mongodb
+            - github.com/millrace/millrace/internal/panics
             - github.com/millrace/millrace/internal/sqldb
             - github.com/millrace/millrace/internal/tdengine
             - github.com/millrace/millrace/internal/wait

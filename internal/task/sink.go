@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/millrace/millrace/connector"
+	"github.com/millrace/millrace/internal/panics"
 	"github.com/millrace/millrace/internal/wait"
 )
 
@@ -49,7 +50,7 @@ func newSinkTask(ctx context.Context, spec Spec) *sinkTask {
 func (s *sinkTask) run(from feed) error {
 	defer s.Memory.admit(s.Task.Connector)()
 
-	s.fail(contain(func() error { return s.start(from) }))
+	s.fail(panics.Contain(func() error { return s.start(from) }))
 	s.await(s.StopTimeout * 6 / 10)
 	from.detach()
 	s.deadLetters.close()

@@ -17,6 +17,7 @@ import (
 	"github.com/millrace/millrace/connector"
 	"github.com/millrace/millrace/internal/kafka"
 	"github.com/millrace/millrace/internal/names"
+	"github.com/millrace/millrace/internal/panics"
 	"github.com/millrace/millrace/internal/wait"
 )
 
@@ -131,7 +132,7 @@ func (s *groupSink) giveUp(client context.Context, _ *kgo.Client, partitions map
 	err := s.gate.drain(ctx)
 	slow.Stop()
 	if err == nil {
-		err = contain(func() error { return s.commit(ctx) })
+		err = panics.Contain(func() error { return s.commit(ctx) })
 	}
 	if ctx.Err() == nil {
 		s.fail(err)

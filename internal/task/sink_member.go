@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/millrace/millrace/internal/panics"
 	"github.com/millrace/millrace/internal/wait"
 )
 
@@ -54,7 +55,7 @@ func (s *groupSink) detach() {
 // lastCommit is the commit of a stop. It runs apart, as a flush may hang.
 func (s *groupSink) lastCommit() error {
 	result := make(chan error, 1)
-	s.goroutines.Go(func() { result <- contain(func() error { return s.commit(s.committing) }) })
+	s.goroutines.Go(func() { result <- panics.Contain(func() error { return s.commit(s.committing) }) })
 	err, timedOut := receive(s.committing, result)
 	if timedOut != nil || errors.Is(err, context.Canceled) {
 		return errors.New("the last commit did not end in time, so some records will be written again")

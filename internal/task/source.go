@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/millrace/millrace/connector"
+	"github.com/millrace/millrace/internal/panics"
 	"github.com/millrace/millrace/internal/wait"
 )
 
@@ -81,7 +82,7 @@ func RunSource(ctx context.Context, spec SourceSpec) error {
 		gate: newGate(spec.Owner, 1, nil), encoded: make(chan *sourceBatch, queuedBatches),
 		sent: make(chan struct{}), committed: wait.NewBell(),
 	}
-	s.fail(contain(func() error { return s.start(spec.TransactionalID) }))
+	s.fail(panics.Contain(func() error { return s.start(spec.TransactionalID) }))
 	ended := s.await(s.StopTimeout * 8 / 10)
 	if s.client != nil {
 		s.client.Close()

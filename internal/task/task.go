@@ -9,14 +9,13 @@ package task
 import (
 	"context"
 	"errors"
-	"fmt"
-	"runtime/debug"
 	"sync"
 	"time"
 
 	"github.com/millrace/millrace/connector"
 	"github.com/millrace/millrace/internal/health"
 	"github.com/millrace/millrace/internal/kafka"
+	"github.com/millrace/millrace/internal/panics"
 	"github.com/millrace/millrace/internal/plan"
 )
 
@@ -129,7 +128,7 @@ func (t *task) report(report health.Report) {
 
 // spawn runs work on a goroutine. An error or a panic fails the task.
 func (t *task) spawn(work func() error) {
-	t.goroutines.Go(func() { t.fail(contain(work)) })
+	t.goroutines.Go(func() { t.fail(panics.Contain(work)) })
 }
 
 // fail ends the task with err, unless err is nil or only says that it is ending.
@@ -175,7 +174,7 @@ func (t *task) closeConnector(closer func() error) {
 	go func() {
 		defer close(closed)
 		t.goroutines.Wait()
-		if err := contain(closer); err != nil {
+		if err := panics.Contain(closer); err != nil {
 			t.Task.Log.Warn("closing the connector failed", "error", err)
 		}
 	}()
@@ -183,16 +182,6 @@ func (t *task) closeConnector(closer func() error) {
 	case <-closed:
 	case <-time.After(t.StopTimeout / 10):
 	}
-}
-
-// contain turns a panic into an error.
-func contain(work func() error) (err error) {
-	defer func() {
-		if reason := recover(); reason != nil {
-			err = fmt.Errorf("panic: %v\n%s", reason, debug.Stack())
-		}
-	}()
-	return work()
 }
 
 // receive waits for a value from c or for the end of ctx.

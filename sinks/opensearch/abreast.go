@@ -5,15 +5,15 @@ import (
 	"context"
 	"hash/crc32"
 	"slices"
-	"sync"
 
 	"github.com/millrace/millrace/connector"
+	"github.com/millrace/millrace/internal/panics"
 )
 
 // worthDividing is the size from which a body keeps the server busy for far longer than a request costs.
 const worthDividing = 256 << 10
 
-// sendAbreast is [bulk.sendLatest] for the whole bulk. The server gives a request one
+// sendAbreast is [bulk.sendLatest], perhaps in two halves. The server gives a request one
 // thread for each shard, so a large bulk that has the task to itself, as under the
 // backlog of one partition, goes out as two at once.
 func (b *bulk) sendAbreast(ctx context.Context) error {
@@ -21,22 +21,17 @@ func (b *bulk) sendAbreast(ctx context.Context) error {
 		return b.sendWhole(ctx)
 	}
 	defer b.writers.Release(2)
-	var (
-		sending  sync.WaitGroup
-		failures [2]error
-	)
-	for i, half := range b.halves() {
-		sending.Go(func() {
-			defer half.recycle()
-			failures[i] = half.sendLatest(ctx, half.operations)
-		})
-	}
-	sending.Wait()
+	halves := b.halves()
+	defer halves[0].recycle()
+	defer halves[1].recycle()
+	first, second := panics.ContainBoth(
+		func() error { return halves[0].sendLatest(ctx) },
+		func() error { return halves[1].sendLatest(ctx) })
 	// A transient error wins over a bad record: the records to be retried may come before that one.
-	if connector.IsTransient(failures[1]) {
-		return failures[1]
+	if connector.IsTransient(second) {
+		return second
 	}
-	return cmp.Or(failures[:]...)
+	return cmp.Or(first, second)
 }
 
 func (b *bulk) sendWhole(ctx context.Context) error {
@@ -44,7 +39,7 @@ func (b *bulk) sendWhole(ctx context.Context) error {
 		return connector.Transient(err)
 	}
 	defer b.writers.Release(1)
-	if err := b.sendLatest(ctx, b.operations); err != nil {
+	if err := b.sendLatest(ctx); err != nil {
 		return err
 	}
 	for i := range b.operations {
@@ -65,7 +60,7 @@ func (b *bulk) takeTwoWriters(ctx context.Context) bool {
 		return false
 	}
 	b.writers.Release(all - 2)
-	if !b.storesAsSent(ctx, b.operations) {
+	if !b.storesAsSent(ctx) {
 		b.writers.Release(2)
 		return false
 	}
@@ -78,6 +73,7 @@ func (b *bulk) halves() (halves [2]*bulk) {
 		batch := *b.batch
 		batch.Arena = new(connector.Arena) // An arena serves one goroutine.
 		halves[i] = b.newBulk(&batch)
+		halves[i].noPipelines = b.noPipelines
 	}
 	for i, op := range b.operations {
 		half := halves[i%2]

@@ -48,11 +48,13 @@ type bulk struct {
 	// lent is set after a request that the server did not read to its end.
 	// net/http may still be reading the body.
 	lent bool
+	// noPipelines is set once the server has said so of all the operations' indices.
+	noPipelines bool
 }
 
 func (s *sink) newBulk(batch *connector.Batch) *bulk {
 	b := s.bulks.Get().(*bulk)
-	b.sink, b.batch = s, batch
+	b.sink, b.batch, b.noPipelines = s, batch, false
 	return b
 }
 

@@ -23,10 +23,10 @@ type replacement struct {
 // sendLatest is [bulk.send], but spares the server the documents that would not
 // outlive the request. Those count as written once their replacement is; if that is
 // refused, they are sent after all.
-func (b *bulk) sendLatest(ctx context.Context, operations []operation) error {
-	latest, replaced := b.findReplaced(operations)
-	if len(replaced) < worthMerging || !b.storesAsSent(ctx, operations) {
-		return b.send(ctx, operations)
+func (b *bulk) sendLatest(ctx context.Context) error {
+	latest, replaced := b.findReplaced(b.operations)
+	if len(replaced) < worthMerging || !b.storesAsSent(ctx) {
+		return b.send(ctx, b.operations)
 	}
 	err := b.sendAgain(ctx, latest)
 	var unreplaced []operation
@@ -78,9 +78,12 @@ func (b *bulk) findReplaced(operations []operation) (latest []operation, replace
 
 // storesAsSent reports whether the indices are known to have no ingest pipeline,
 // which could drop a document or give it another id or index.
-func (b *bulk) storesAsSent(ctx context.Context, operations []operation) bool {
+func (b *bulk) storesAsSent(ctx context.Context) bool {
+	if b.noPipelines {
+		return true
+	}
 	var asked []*target
-	for _, op := range operations {
+	for _, op := range b.operations {
 		if slices.Contains(asked, op.target) {
 			continue
 		}
@@ -91,5 +94,6 @@ func (b *bulk) storesAsSent(ctx context.Context, operations []operation) bool {
 			return false
 		}
 	}
+	b.noPipelines = true
 	return true
 }

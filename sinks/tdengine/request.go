@@ -8,9 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/millrace/millrace/connector"
+	"github.com/millrace/millrace/internal/panics"
 	"github.com/millrace/millrace/internal/tdengine"
 	"github.com/millrace/millrace/internal/wait"
 )
@@ -64,10 +63,10 @@ func (r *request) add(record *connector.Record, body []byte, times period) {
 // one goes as two at once where their order cannot matter.
 func (r *request) sendAll(ctx context.Context) error {
 	if cut := independentCut(r.parts, r.coarseness()); cut > 0 {
-		var halves errgroup.Group
-		halves.Go(func() error { return r.post(ctx, r.parts[:cut]) })
-		halves.Go(func() error { return r.post(ctx, r.parts[cut:]) })
-		if halves.Wait() == nil {
+		first, second := panics.ContainBoth(
+			func() error { return r.post(ctx, r.parts[:cut]) },
+			func() error { return r.post(ctx, r.parts[cut:]) })
+		if first == nil && second == nil {
 			r.done(r.parts)
 			return nil
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/connector"
+	"github.com/millrace/millrace/internal/panics"
 	"github.com/millrace/millrace/internal/sqldb"
 	"github.com/millrace/millrace/internal/wait"
 )
@@ -31,7 +32,7 @@ type poller struct {
 func (p *poller) run(ctx context.Context) {
 	defer p.disconnect()
 	for ctx.Err() == nil {
-		err := p.poll(ctx)
+		err := panics.Contain(func() error { return p.poll(ctx) })
 		if err == nil {
 			wait.Sleep(ctx, p.pollEvery)
 			continue
