@@ -19,6 +19,8 @@ type input struct {
 	layout
 	badShare        float64
 	hotKey, distant bool
+	// crowded gives each partition a task, where a sink has two otherwise.
+	crowded bool
 	// amount scales the number of records.
 	amount float64
 }
@@ -30,6 +32,7 @@ func inputs() (all []input) {
 	for _, in := range []input{
 		{name: "1-partition", title: "1 partition", amount: 1, layout: layout{partitions: 1}},
 		{name: "500-partitions", title: "500 partitions", amount: 1, layout: layout{partitions: 500}},
+		{name: "10-tasks", title: "Ten tasks", amount: 2, layout: layout{partitions: 10}, crowded: true},
 		{name: "gzip", title: "gzip", amount: 1, layout: layout{codec: kgo.GzipCompression()}},
 		{name: "snappy", title: "Snappy", amount: 1, layout: layout{codec: kgo.SnappyCompression()}},
 		{name: "lz4", title: "LZ4", amount: 1, layout: layout{codec: kgo.Lz4Compression()}},
@@ -67,6 +70,9 @@ func inputPipelines() (all []pipeline) {
 			p.records, p.layout = int(float64(f.records)*in.amountFor(p)), in.layout
 			if in.badShare > 0 {
 				p = spoiled(p, in.badShare)
+			}
+			if in.crowded {
+				p.pinned = stack.Merge(p.pinned, stack.Props{"tasks.max": fmt.Sprint(in.width())})
 			}
 			if in.distant {
 				p = distant(p)
