@@ -18,7 +18,7 @@ func TestGarbageGrowsWithWhatACollectionScansAndNotWithRecordsBytes(t *testing.T
 
 func TestTheSoftLimitHoldsASmallNodeAndLeavesALargeOneAlone(t *testing.T) {
 	const mib = 1 << 20
-	for needed := int64(0); needed < 10_000; needed++ {
+	for needed := range int64(10_000) {
 		limit := softLimit(uint64(needed*mib)) / mib
 		if limit < needed+14 || needed <= 60 && limit != 78 || needed >= 100 && limit < 2*needed+12 {
 			t.Fatalf("a node that needs %d MiB is limited to %d", needed, limit)
