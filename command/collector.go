@@ -15,7 +15,7 @@ const spareGarbage, smallestHeap = 12 << 20, 42 << 20
 // paceCollector sizes the garbage between two collections by what a collection
 // costs, until ctx ends. Go lets the whole heap double, but most of a busy node's is
 // the bytes of records, which hold no pointers and cost the collector nothing.
-func paceCollector(ctx context.Context) {
+func paceCollector(ctx context.Context, connectors func() int) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
@@ -31,7 +31,7 @@ func paceCollector(ctx context.Context) {
 		}
 		if h := readHeap(); h.live > 0 {
 			debug.SetGCPercent(garbagePercent(h.live+h.roots, min(h.live, h.scannable)+h.roots))
-			debug.SetMemoryLimit(min(usersLimit, softLimit(h.live+h.overhead)))
+			debug.SetMemoryLimit(min(usersLimit, softLimit(connectors(), h.live+h.overhead)))
 		}
 		runtime.AddCleanup(new(*byte), pace, struct{}{}) // after the next collection
 	}
@@ -67,10 +67,11 @@ func garbagePercent(held, scanned uint64) int {
 	return max(least, int(100*(goal-held)/held))
 }
 
-// softLimit keeps a node with one busy connector within 128 MB, the binary included,
-// however many tasks that has. For a node that needs more it soon rises out of reach,
-// as collections would otherwise come ever faster.
-func softLimit(needed uint64) int64 {
-	const small, leastRoom = 78 << 20, 14 << 20
-	return small + 4*max(0, int64(needed)+leastRoom-small)
+// softLimit keeps a node with one connector within 128 MB, the binary included, however
+// many tasks that has. Each further connector adds as much. For a node that needs more
+// the limit soon rises out of reach, as collections would otherwise come ever faster.
+func softLimit(connectors int, needed uint64) int64 {
+	const perConnector, leastRoom = 78 << 20, 14 << 20
+	allowed := perConnector * int64(max(1, connectors))
+	return allowed + 4*max(0, int64(needed)+leastRoom-allowed)
 }

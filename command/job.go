@@ -57,7 +57,7 @@ The exit code is 0 if the range was written, 1 if it was not, and 3 if FILE is i
 }
 
 func (o *jobOptions) run(command *cobra.Command, args []string) error {
-	paceCollector(command.Context())
+	paceCollector(command.Context(), func() int { return 1 })
 	n, err := configureNode(o.plugins, worker.Sources{
 		// Whoever runs the command wrote the config, so it may use any of their files.
 		Defaults: map[string]string{"group.id": "job", "bootstrap.servers": "localhost:9092", "millrace.files.allowed": "/", "millrace.log.level": "WARN"},

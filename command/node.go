@@ -22,7 +22,6 @@ import (
 // run serves until ctx ends and the node's tasks are handed over. It calls
 // started, with the API's URL, once the connector files are applied.
 func (n *node) run(ctx context.Context, started func(url string)) error {
-	paceCollector(ctx)
 	server, err := api.Listen(n.api, n.levels.Logger("api"))
 	if err != nil {
 		return err
@@ -39,6 +38,7 @@ func (n *node) run(ctx context.Context, started func(url string)) error {
 		Group: n.Group, FlushInterval: n.FlushInterval, StopTimeout: n.StopTimeout, Log: n.levels.Logger("connector"),
 	})
 	defer tasks.Close()
+	paceCollector(ctx, tasks.Connectors)
 	address := server.URLs()[0]
 	member := cluster.New(cluster.Config{
 		Store: stores.state, Runner: tasks, Worker: n.workerID(address),

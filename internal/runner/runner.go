@@ -46,6 +46,9 @@ func New(config Config) *Runner {
 	return &Runner{Config: config, admins: admins{clients: config.Clients}}
 }
 
+// Connectors returns how many have a task running here.
+func (r *Runner) Connectors() int { return r.memory.Connectors() }
+
 // Close releases the Kafka clients that tasks shared.
 func (r *Runner) Close() { r.admins.close() }
 

@@ -9,9 +9,9 @@ import "sync"
 // Its pools let busy tasks reuse batches while idle ones hold none. The zero
 // Memory is ready.
 type Memory struct {
-	mu      sync.Mutex
-	tasks   int
-	tasksOf map[string]int
+	mu       sync.Mutex
+	fetchers int
+	tasksOf  map[string]int
 
 	sinkBatches   pool[sinkBatch]
 	sourceBatches pool[sourceBatch]
@@ -24,15 +24,17 @@ const (
 	smallestShare = 64 << 10
 )
 
-// admit counts a task of a sink connector in, until release is called.
-func (m *Memory) admit(connector string) (release func()) {
+// admit counts a task of a connector in, until release is called. A source's task fetches nothing.
+func (m *Memory) admit(connector string, fetches bool) (release func()) {
 	count := func(n int) {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		if m.tasksOf == nil {
 			m.tasksOf = map[string]int{}
 		}
-		m.tasks += n
+		if fetches {
+			m.fetchers += n
+		}
 		if m.tasksOf[connector] += n; m.tasksOf[connector] == 0 {
 			delete(m.tasksOf, connector)
 		}
@@ -41,11 +43,18 @@ func (m *Memory) admit(connector string) (release func()) {
 	return func() { count(-1) }
 }
 
+// Connectors returns how many have a task on the node.
+func (m *Memory) Connectors() int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return len(m.tasksOf)
+}
+
 // share returns how much of a fetch or batch of the given size one task may have.
 func (m *Memory) share(connector string, bytes int) int {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	fair := min(nodeFetchBytes/max(1, m.tasks), bytes*fullSizeTasks/max(1, m.tasksOf[connector]))
+	fair := min(nodeFetchBytes/max(1, m.fetchers), bytes*fullSizeTasks/max(1, m.tasksOf[connector]))
 	return min(bytes, max(fair, smallestShare))
 }
 

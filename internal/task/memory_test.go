@@ -11,15 +11,15 @@ func TestTasksShareTheirConnectorsAndTheirNodesMemory(t *testing.T) {
 			t.Errorf("a task of %s may have %d bytes, want %d", connector, got, want)
 		}
 	}
-	m.admit("small")
+	m.admit("small", true)
 	var releases []func()
 	for range 8 {
-		releases = append(releases, m.admit("wide"))
+		releases = append(releases, m.admit("wide", true))
 	}
 	expect("small", size)
 	expect("wide", size/4)
 	for range 247 {
-		releases = append(releases, m.admit("huge"))
+		releases = append(releases, m.admit("huge", true))
 	}
 	expect("small", size/2)
 	expect("huge", smallestShare)
@@ -27,4 +27,18 @@ func TestTasksShareTheirConnectorsAndTheirNodesMemory(t *testing.T) {
 		release()
 	}
 	expect("small", size)
+}
+
+func TestASourceCountsAsAConnectorButTakesNoShareOfTheFetches(t *testing.T) {
+	var m Memory
+	release := m.admit("sink", true)
+	for range 1000 {
+		m.admit("source", false)
+	}
+	if share := m.share("sink", 1<<20); share != 1<<20 || m.Connectors() != 2 {
+		t.Errorf("the sink may have %d bytes among %d connectors", share, m.Connectors())
+	}
+	if release(); m.Connectors() != 1 {
+		t.Errorf("%d connectors are left", m.Connectors())
+	}
 }

@@ -48,7 +48,7 @@ func newSinkTask(ctx context.Context, spec Spec) *sinkTask {
 }
 
 func (s *sinkTask) run(from feed) error {
-	defer s.Memory.admit(s.Task.Connector)()
+	defer s.Memory.admit(s.Task.Connector, true)()
 
 	s.fail(panics.Contain(func() error { return s.start(from) }))
 	s.await(s.StopTimeout * 6 / 10)

@@ -82,6 +82,8 @@ func RunSource(ctx context.Context, spec SourceSpec) error {
 		gate: newGate(spec.Owner, 1, nil), encoded: make(chan *sourceBatch, queuedBatches),
 		sent: make(chan struct{}), committed: wait.NewBell(),
 	}
+	defer s.Memory.admit(s.Task.Connector, false)()
+
 	s.fail(panics.Contain(func() error { return s.start(spec.TransactionalID) }))
 	ended := s.await(s.StopTimeout * 8 / 10)
 	if s.client != nil {
