@@ -66,6 +66,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/millrace/millrace/internal/names
+            - github.com/millrace/millrace/internal/panics
             - github.com/millrace/millrace/internal/wait
           deny:
             - { pkg: github.com/millrace/millrace/connector, desc: the cluster knows nothing of records }

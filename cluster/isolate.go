@@ -2,9 +2,9 @@ package cluster
 
 import (
 	"context"
-	"fmt"
-	"runtime/debug"
 	"time"
+
+	"github.com/millrace/millrace/internal/panics"
 )
 
 // backoff is the wait after a number of failures in a row.
@@ -16,14 +16,7 @@ func backoff(failures int) time.Duration {
 // abandon, and turns a panic into an error.
 func isolate(call func() error) <-chan error {
 	result := make(chan error, 1)
-	go func() {
-		defer func() {
-			if p := recover(); p != nil {
-				result <- fmt.Errorf("panic: %v\n\n%s", p, debug.Stack())
-			}
-		}()
-		result <- call()
-	}()
+	go func() { result <- panics.Contain(call) }()
 	return result
 }
 

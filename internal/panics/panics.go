@@ -1,8 +1,9 @@
 // Package panics turns a panic into an error, so that a connector's bug fails its
-// task and not the node. Every goroutine that runs a connector's code starts with it.
+// task and not the node.
 package panics
 
 import (
+	"errors"
 	"fmt"
 	"runtime/debug"
 )
@@ -17,10 +18,13 @@ func Contain(work func() error) (err error) {
 	return work()
 }
 
-// ContainBoth runs two pieces of work at once, and returns when both have ended.
-func ContainBoth(first, second func() error) (firstErr, secondErr error) {
-	ended := make(chan error)
-	go func() { ended <- Contain(second) }()
-	firstErr = Contain(first)
-	return firstErr, <-ended
+// Both runs two pieces of work at once, and returns when both have ended. A panic
+// in either becomes the caller's, where it can be contained.
+func Both(first, second func() error) (firstErr, secondErr error) {
+	panicked := make(chan error)
+	go func() { panicked <- Contain(func() error { secondErr = second(); return nil }) }()
+	if err := errors.Join(Contain(func() error { firstErr = first(); return nil }), <-panicked); err != nil {
+		panic(err)
+	}
+	return firstErr, secondErr
 }

@@ -87,10 +87,11 @@ func (s *Session) SelectOne(ctx context.Context, query string, kind connector.Ki
 	if err != nil {
 		return cell, err
 	}
+	defer func() { err = errors.Join(err, cursor.Close()) }() // after a panic too, or the session could not close
 	if cursor.Columns()[0].Kind = kind; cursor.Next() {
 		cell, err = cursor.Cell(0, Fitter{new(connector.Arena), s.Zone})
 	}
-	return cell, errors.Join(err, cursor.Close())
+	return cell, err
 }
 
 // driverCursor reads through database/sql.

@@ -24,7 +24,7 @@ func (b *bulk) sendAbreast(ctx context.Context) error {
 	halves := b.halves()
 	defer halves[0].recycle()
 	defer halves[1].recycle()
-	first, second := panics.ContainBoth(
+	first, second := panics.Both(
 		func() error { return halves[0].sendLatest(ctx) },
 		func() error { return halves[1].sendLatest(ctx) })
 	// A transient error wins over a bad record: the records to be retried may come before that one.

@@ -63,7 +63,7 @@ func (r *request) add(record *connector.Record, body []byte, times period) {
 // one goes as two at once where their order cannot matter.
 func (r *request) sendAll(ctx context.Context) error {
 	if cut := independentCut(r.parts, r.coarseness()); cut > 0 {
-		first, second := panics.ContainBoth(
+		first, second := panics.Both(
 			func() error { return r.post(ctx, r.parts[:cut]) },
 			func() error { return r.post(ctx, r.parts[cut:]) })
 		if first == nil && second == nil {
