@@ -86,8 +86,9 @@ func (s uncompressedServer) Connection(ctx context.Context) (*mnet.Connection, e
 }
 
 // Run sends a command to the primary, once and in no session, and returns the reply.
-// appendFields writes the command's members straight into the message, and is not
-// called if there is no connection. The server's errors have the types of package mongo.
+// appendFields writes the command's members straight into the message. It is not called
+// if there is no connection, and again if the server wants a new login first. The
+// server's errors have the types of package mongo.
 func (c *Client) Run(ctx context.Context, database string, appendFields func([]byte) []byte) (reply Value, err error) {
 	op := c.blank
 	op.Database = database
