@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"runtime/debug"
 	"strconv"
 
 	"github.com/millrace/millrace/internal/control"
+	"github.com/millrace/millrace/internal/panics"
 	"github.com/millrace/millrace/internal/plan"
 )
 
@@ -40,19 +40,20 @@ func badRequest(format string, args ...any) error {
 
 func (h *handlers) serve(handle endpoint) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		defer func() {
-			if cause := recover(); cause != nil {
-				h.fail(w, r, fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
-			}
-		}()
-		r.Body = http.MaxBytesReader(w, r.Body, largestBody)
-		result, err := handle(r)
-		if err != nil {
+		if err := panics.Contain(func() error { h.answer(w, r, handle); return nil }); err != nil {
 			h.fail(w, r, err)
-			return
 		}
-		h.send(w, r, result)
 	}
+}
+
+func (h *handlers) answer(w http.ResponseWriter, r *http.Request, handle endpoint) {
+	r.Body = http.MaxBytesReader(w, r.Body, largestBody)
+	result, err := handle(r)
+	if err != nil {
+		h.fail(w, r, err)
+		return
+	}
+	h.send(w, r, result)
 }
 
 func (h *handlers) fail(w http.ResponseWriter, r *http.Request, err error) {

@@ -67,9 +67,9 @@ func garbagePercent(held, scanned uint64) int {
 	return max(least, int(100*(goal-held)/held))
 }
 
-// softLimit keeps a node with one connector within 128 MB, the binary included, however
-// many tasks that has. Each further connector adds as much. For a node that needs more
-// the limit soon rises out of reach, as collections would otherwise come ever faster.
+// softLimit aims to keep a node with one connector within 128 MB, the binary included.
+// Each further connector adds as much. For a node that needs more the limit soon rises
+// out of reach, as collections would otherwise come ever faster.
 func softLimit(connectors int, needed uint64) int64 {
 	const perConnector, leastRoom = 78 << 20, 14 << 20
 	allowed := perConnector * int64(max(1, connectors))

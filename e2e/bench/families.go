@@ -43,7 +43,7 @@ func (in input) suitsSource() bool { return in.layout == layout{} && in.badShare
 func fileSinkOn(in input) (pipeline, bool) {
 	p := named("file-sink")
 	p.record, p.into = in.keyed(in.shape.JSON), file(len(in.shape.JSON(0)))
-	return p, !in.hotKey && !in.distant && !in.crowded && in.badShare == 0 // Java's tasks cannot share a file.
+	return p, !in.hotKey && !in.distant && !in.crowded && in.badShare == 0
 }
 
 func fileSourceOn(in input) (pipeline, bool) {
