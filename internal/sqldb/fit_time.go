@@ -44,15 +44,44 @@ var errNotTime = errors.New("the text is not a date or time in the form 2024-12-
 
 // parseTimestamp reads ISO 8601 and SQL's form of it. Text with no offset is in zone.
 func parseTimestamp(text string, zone *time.Location) (time.Time, error) {
-	const date = len(time.DateOnly)
-	if clock, inUTC := strings.CutSuffix(text, "+00"); (inUTC || zone == time.UTC) && len(clock) > date && clock[date] == ' ' && offsetLayout(clock[date:]) == "" {
-		// What databases mostly send is close to the one layout that Go reads quickly.
-		var t time.Time
-		rfc3339 := append(append(make([]byte, 0, len(time.RFC3339Nano)), clock...), 'Z')
-		if rfc3339[date] = 'T'; t.UnmarshalText(rfc3339) == nil {
-			return t, nil
-		}
+	if t, ok := usualTimestamp(text, zone); ok {
+		return t, nil
 	}
+	return anyTimestamp(text, zone)
+}
+
+// usualTimestamp reads what databases mostly send several times faster than the time package
+// does: a time to the second or finer, in UTC or with no offset. It leaves all else to [anyTimestamp].
+func usualTimestamp(text string, zone *time.Location) (_ time.Time, ok bool) {
+	if rest, inUTC := strings.CutSuffix(text, "+00"); inUTC {
+		text, zone = rest, time.UTC
+	} else if rest, inUTC := strings.CutSuffix(text, "Z"); inUTC {
+		text, zone = rest, time.UTC
+	}
+	const whole, finest = len(time.DateTime), len(time.DateTime + ".999999999")
+	if len(text) < whole || len(text) > finest ||
+		text[4] != '-' || text[7] != '-' || text[10] != ' ' && text[10] != 'T' || text[13] != ':' || text[16] != ':' {
+		return time.Time{}, false
+	}
+	ok = len(text) == whole || text[whole] == '.' && len(text) > whole+1
+	pair := func(at int, least, most byte) int {
+		tens, units := text[at]-'0', text[at+1]-'0'
+		n := 10*tens + units
+		ok = ok && tens <= 9 && units <= 9 && least <= n && n <= most
+		return int(n)
+	}
+	year, month, day := 100*pair(0, 0, 99)+pair(2, 0, 99), time.Month(pair(5, 1, 12)), pair(8, 1, 31)
+	hour, minute, second, nanos := pair(11, 0, 23), pair(14, 0, 59), pair(17, 0, 59), 0
+	for at, unit := whole+1, int(1e8); at < len(text); at, unit = at+1, unit/10 {
+		digit := text[at] - '0'
+		ok, nanos = ok && digit <= 9, nanos+unit*int(digit)
+	}
+	t := time.Date(year, month, day, hour, minute, second, nanos, zone)
+	return t, ok && (day <= 28 || t.Day() == day)
+}
+
+func anyTimestamp(text string, zone *time.Location) (time.Time, error) {
+	const date = len(time.DateOnly)
 	layout := time.DateOnly
 	if len(text) > date {
 		layout = time.DateTime
