@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/millrace/millrace/e2e/stack"
 )
@@ -32,16 +33,30 @@ type comparison struct {
 }
 
 func measureRate(t stack.T, b *bench) {
-	var results []comparison
+	var (
+		results []comparison
+		failed  []string
+	)
 	for _, p := range b.pipelines {
-		stack.Scope(t, func(t stack.T) {
+		passed := stack.Passes(t, func(t stack.T) {
 			results = append(results, b.prepare(t, p, b.scaled(p.records)).compare(t))
 		})
+		if !passed {
+			failed = append(failed, p.name)
+		}
 	}
 	printComparisons(results)
 	chart := filepath.Join(b.out, "performance.svg")
 	stack.Check(t, os.WriteFile(chart, drawChart(results), 0o600))
 	t.Logf("wrote %s", chart)
+	endIfFailed(t, failed)
+}
+
+// endIfFailed comes after the tables, so that one pipeline's failure does not cost the others' figures.
+func endIfFailed(t stack.T, pipelines []string) {
+	if pipelines != nil {
+		t.Fatalf("these failed: %s", strings.Join(pipelines, ","))
+	}
 }
 
 // compare alternates the two products, and insists that every run leaves the same data.

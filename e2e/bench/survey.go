@@ -37,9 +37,7 @@ func measureInputs(t stack.T, b *bench) {
 		}
 	}
 	fmt.Print(trickles)
-	if failed != nil {
-		t.Fatalf("these failed: %s", strings.Join(failed, ","))
-	}
+	endIfFailed(t, failed)
 }
 
 // trickle adds a row for a sink that gets 200 records a second.
