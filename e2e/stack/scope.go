@@ -61,7 +61,7 @@ func Passes(parent T, run func(T)) bool {
 	return !s.failed
 }
 
-// scope is a T whose Fatalf unwinds to run, so only the goroutine that called run may use it.
+// scope is a T whose Fatalf unwinds to step, so only the goroutine that called run may use it.
 type scope struct {
 	ctx      context.Context
 	cleanups []func()
@@ -74,13 +74,20 @@ func (s *scope) run(ctx context.Context, body func(T)) {
 	defer func() {
 		cancel()
 		for _, cleanup := range slices.Backward(s.cleanups) {
-			cleanup()
+			s.step(cleanup)
 		}
+	}()
+	s.step(func() { body(s) })
+}
+
+// step ends at a Fatalf, so that the cleanups after it still run.
+func (s *scope) step(f func()) {
+	defer func() {
 		if r := recover(); r != nil && r != s {
 			panic(r)
 		}
 	}()
-	body(s)
+	f()
 }
 
 func (s *scope) Cleanup(f func())              { s.cleanups = append(s.cleanups, f) }
