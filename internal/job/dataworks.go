@@ -131,7 +131,7 @@ func readBound(s *connector.Settings, side string, location *time.Location, type
 	}
 	read("Offset", ParseBound)
 	read("DateTime", func(text string) (Bound, error) {
-		at, err := time.ParseInLocation("20060102150405", text, location)
+		at, err := zone.ParseWall("20060102150405", text, location)
 		if err != nil {
 			return Bound{}, errors.New("write it as yyyyMMddHHmmss")
 		}

@@ -16,18 +16,33 @@ type Cell struct {
 	connector.Value
 	// Nanos is what a time or timestamp has beyond its milliseconds.
 	Nanos int32
+	// Skipped is set in a timestamp whose text named a time that the zone's clocks jumped over: it is
+	// the seconds of that jump. A column without a zone can hold such a time, and must get it back as it was.
+	Skipped int32
 }
 
 // Instant returns t as a timestamp.
 func Instant(t time.Time) Cell {
-	return Cell{connector.Int(connector.KindTimestamp, t.UnixMilli()), int32(t.Nanosecond() % 1e6)}
+	return Cell{Value: connector.Int(connector.KindTimestamp, t.UnixMilli()), Nanos: int32(t.Nanosecond() % 1e6)}
 }
 
-func (c Cell) same(other Cell) bool { return c.Equal(other.Value) && c.Nanos == other.Nanos }
+func (c Cell) same(other Cell) bool {
+	return c.Equal(other.Value) && c.Nanos == other.Nanos && c.Skipped == other.Skipped
+}
 
 // Time returns a date, time or timestamp, in UTC.
 func (c Cell) Time() time.Time {
 	return time.Unix(java.Millis(c.Value)/1e3, java.Millis(c.Value)%1e3*1e6+int64(c.Nanos)).UTC()
+}
+
+// in returns a timestamp as the zone's clocks show it, or would have but for their jump.
+func (c Cell) in(zone *time.Location) time.Time {
+	t := c.Time().In(zone)
+	if c.Skipped == 0 {
+		return t
+	}
+	_, offset := t.Zone()
+	return t.In(time.FixedZone("", offset-int(c.Skipped)))
 }
 
 // Native returns the value as one of database/sql's types. A decimal is text.
@@ -50,7 +65,7 @@ func (c Cell) Native(zone *time.Location) any {
 	case kind == connector.KindDecimal:
 		return string(appendDecimal(nil, c.Value))
 	case kind == connector.KindTimestamp:
-		return c.Time().In(zone)
+		return c.in(zone)
 	}
 	return c.Time()
 }
@@ -77,7 +92,7 @@ func appendScalar(dst []byte, c Cell, zone *time.Location) []byte {
 		return c.Time().AppendFormat(dst, time.TimeOnly+".999999999")
 	case connector.KindTimestamp:
 		start := len(dst)
-		dst = c.Time().In(zone).AppendFormat(dst, time.RFC3339Nano) // the one layout that Go writes quickly
+		dst = c.in(zone).AppendFormat(dst, time.RFC3339Nano) // the one layout that Go writes quickly
 		dst[start+bytes.IndexByte(dst[start:], 'T')] = ' '
 		return dst[:start+bytes.LastIndexAny(dst[start:], "Z+-")]
 	}

@@ -35,7 +35,7 @@ func (f Fitter) Fit(cell Cell, schemaless bool, column *Column) (Cell, error) {
 	}
 	fitted, err := f.convert(cell, schemaless, column)
 	if err == nil {
-		err = checkRange(fitted)
+		err = f.checkRange(fitted)
 	}
 	if errors.Is(err, errUnfit) {
 		err = fmt.Errorf("this %s does not fit the type %s; change the column, or the value with a transform", kind, column.Type)
@@ -88,7 +88,7 @@ func (f Fitter) toText(cell Cell) (connector.Value, error) {
 	case cell.Kind() == connector.KindBool, isNested(cell.Value):
 		return f.json(cell.Value), nil
 	}
-	if err := checkRange(cell); err != nil {
+	if err := f.checkRange(cell); err != nil {
 		return cell.Value, err
 	}
 	return connector.Text(f.Arena.Keep(appendScalar(f.Arena.Buffer(), cell, f.Zone))), nil
@@ -238,14 +238,18 @@ func (f Fitter) toArray(v connector.Value, schemaless bool, item *Column) (conne
 }
 
 // checkRange refuses what cannot be written in SQL's notation.
-func checkRange(cell Cell) error {
+func (f Fitter) checkRange(cell Cell) error {
 	const firstDay, lastDay = -719162, 2932896 // 0001-01-01 and 9999-12-31
 	ok := true
 	switch n := cell.Int(); cell.Kind() {
 	case connector.KindDate:
 		ok = n >= firstDay && n <= lastDay
 	case connector.KindTimestamp:
-		ok = n >= firstDay*java.MillisPerDay && n < (lastDay+1)*java.MillisPerDay
+		// The first and last moments stand for "no date" in many tables, on whichever clock those keep.
+		if ok = n >= firstDay*java.MillisPerDay && n < (lastDay+1)*java.MillisPerDay; !ok {
+			year := cell.in(f.Zone).Year()
+			ok = year >= 1 && year <= 9999
+		}
 	case connector.KindTime:
 		ok = java.Fits(connector.KindTime, n)
 	case connector.KindDecimal:

@@ -7,6 +7,7 @@ import (
 
 	"github.com/millrace/millrace/connector"
 	"github.com/millrace/millrace/internal/java"
+	"github.com/millrace/millrace/internal/zone"
 )
 
 // toTemporal reads numbers as JsonConverter writes them: days for a date, and
@@ -20,16 +21,18 @@ func (f Fitter) toTemporal(cell Cell, target connector.Kind) (Cell, error) {
 	case kind == connector.KindString && target == connector.KindTime:
 		return parseTimeOfDay(cell.Text())
 	case kind == connector.KindString && target == connector.KindTimestamp:
-		t, err := parseTimestamp(cell.Text(), f.Zone)
-		return Instant(t), err
+		t, hasOffset, err := parseTimestamp(cell.Text())
+		if hasOffset {
+			return Instant(t), err
+		}
+		return f.onClock(t), err
 	case kind == connector.KindDate && target == connector.KindTimestamp:
-		year, month, day := cell.Time().Date()
-		return Instant(time.Date(year, month, day, 0, 0, 0, 0, f.Zone)), nil
+		return f.onClock(cell.Time()), nil
 	case kind == connector.KindString:
-		t, err := parseTimestamp(cell.Text(), time.UTC)
+		t, _, err := parseTimestamp(cell.Text())
 		return dateOf(t), err
 	case kind == connector.KindTimestamp && target == connector.KindDate:
-		return dateOf(cell.Time().In(f.Zone)), nil
+		return dateOf(cell.in(f.Zone)), nil
 	}
 	return cell, errUnfit
 }
@@ -40,28 +43,34 @@ func dateOf(t time.Time) Cell {
 	return Cell{Value: connector.Int(connector.KindDate, midnight.UnixMilli()/java.MillisPerDay)}
 }
 
-var errNotTime = errors.New("the text is not a date or time in the form 2024-12-31 23:59:59.999; TimestampConverter reads other forms")
-
-// parseTimestamp reads ISO 8601 and SQL's form of it. Text with no offset is in zone.
-func parseTimestamp(text string, zone *time.Location) (time.Time, error) {
-	if t, ok := usualTimestamp(text, zone); ok {
-		return t, nil
-	}
-	return anyTimestamp(text, zone)
+// onClock returns the timestamp that the zone's clocks show as wall.
+func (f Fitter) onClock(wall time.Time) Cell {
+	t, skipped := zone.Resolve(wall, f.Zone)
+	cell := Instant(t)
+	cell.Skipped = int32(skipped / time.Second)
+	return cell
 }
 
-// usualTimestamp reads what databases mostly send several times faster than the time package
-// does: a time to the second or finer, in UTC or with no offset. It leaves all else to [anyTimestamp].
-func usualTimestamp(text string, zone *time.Location) (_ time.Time, ok bool) {
-	if rest, inUTC := strings.CutSuffix(text, "+00"); inUTC {
-		text, zone = rest, time.UTC
-	} else if rest, inUTC := strings.CutSuffix(text, "Z"); inUTC {
-		text, zone = rest, time.UTC
+var errNotTime = errors.New("the text is no date or time of the calendar in the form 2024-12-31 23:59:59.999; correct it, or read another form with TimestampConverter")
+
+// parseTimestamp reads ISO 8601 and SQL's form of it. Text with no offset is read as if in UTC.
+func parseTimestamp(text string) (t time.Time, hasOffset bool, err error) {
+	if t, hasOffset, ok := usualTimestamp(text); ok {
+		return t, hasOffset, nil
+	}
+	return anyTimestamp(text)
+}
+
+// usualTimestamp reads what databases mostly send, in less than half the time that the time package
+// takes: a time to the second or finer, in UTC or with no offset. It leaves all else to [anyTimestamp].
+func usualTimestamp(text string) (_ time.Time, hasOffset, ok bool) {
+	if text, hasOffset = strings.CutSuffix(text, "+00"); !hasOffset {
+		text, hasOffset = strings.CutSuffix(text, "Z")
 	}
 	const whole, finest = len(time.DateTime), len(time.DateTime + ".999999999")
 	if len(text) < whole || len(text) > finest ||
 		text[4] != '-' || text[7] != '-' || text[10] != ' ' && text[10] != 'T' || text[13] != ':' || text[16] != ':' {
-		return time.Time{}, false
+		return time.Time{}, false, false
 	}
 	ok = len(text) == whole || text[whole] == '.' && len(text) > whole+1
 	pair := func(at int, least, most byte) int {
@@ -76,25 +85,27 @@ func usualTimestamp(text string, zone *time.Location) (_ time.Time, ok bool) {
 		digit := text[at] - '0'
 		ok, nanos = ok && digit <= 9, nanos+unit*int(digit)
 	}
-	t := time.Date(year, month, day, hour, minute, second, nanos, zone)
-	return t, ok && (day <= 28 || t.Day() == day)
+	t := time.Date(year, month, day, hour, minute, second, nanos, time.UTC)
+	return t, hasOffset, ok && (day <= 28 || t.Day() == day)
 }
 
-func anyTimestamp(text string, zone *time.Location) (time.Time, error) {
+func anyTimestamp(text string) (t time.Time, hasOffset bool, err error) {
 	const date = len(time.DateOnly)
-	layout := time.DateOnly
+	layout, offset := time.DateOnly, ""
 	if len(text) > date {
-		layout = time.DateTime
+		separator, clock := " ", "15:04"
 		if text[date] == 'T' {
-			layout = "2006-01-02T15:04:05"
+			separator = "T"
 		}
-		layout += offsetLayout(text[date:])
+		if offset = offsetLayout(text[date:]); strings.Count(text, ":")-strings.Count(offset, ":") > 1 {
+			clock = time.TimeOnly
+		}
+		layout += separator + clock + offset
 	}
-	t, err := time.ParseInLocation(layout, text, zone)
-	if err != nil {
-		return t, errNotTime
+	if t, err = time.ParseInLocation(layout, text, time.UTC); err != nil {
+		return t, false, errNotTime
 	}
-	return t, nil
+	return t, offset != "", nil
 }
 
 // offsetLayout returns the layout of the zone offset that ends a time of day.
@@ -124,5 +135,5 @@ func parseTimeOfDay(text string) (Cell, error) {
 		return Cell{}, errNotTime
 	}
 	sinceMidnight := t.Sub(t.Truncate(24 * time.Hour))
-	return Cell{connector.Int(connector.KindTime, sinceMidnight.Milliseconds()), int32(sinceMidnight % time.Millisecond)}, nil
+	return Cell{Value: connector.Int(connector.KindTime, sinceMidnight.Milliseconds()), Nanos: int32(sinceMidnight % time.Millisecond)}, nil
 }

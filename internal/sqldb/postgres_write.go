@@ -190,9 +190,9 @@ func appendPostgresText(dst []byte, cell Cell, zone *time.Location) []byte {
 		return hex.AppendEncode(append(dst, `\x`...), cell.Bytes())
 	case connector.KindTimestamp: // timestamptz heeds the offset, and timestamp drops it
 		if zone == time.UTC {
-			return cell.Time().AppendFormat(dst, time.RFC3339Nano)
+			return cell.in(zone).AppendFormat(dst, time.RFC3339Nano)
 		}
-		return cell.Time().In(zone).AppendFormat(dst, "2006-01-02 15:04:05.999999999-07:00:00")
+		return cell.in(zone).AppendFormat(dst, "2006-01-02 15:04:05.999999999-07:00:00")
 	case connector.KindArray:
 		dst = append(dst, '{')
 		for i, item := range cell.Items() {

@@ -1,4 +1,4 @@
-// Package zone reads the time zones that settings name.
+// Package zone reads the time zones that settings name, and the times on their clocks.
 package zone
 
 import (

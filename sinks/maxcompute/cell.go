@@ -18,6 +18,7 @@ import (
 	"github.com/millrace/millrace/connector"
 	"github.com/millrace/millrace/connector/jsonvalue"
 	"github.com/millrace/millrace/internal/java"
+	"github.com/millrace/millrace/internal/zone"
 )
 
 // largestField holds unless the session names another limit.
@@ -156,11 +157,11 @@ func (r *rows) decimal(c *column, v connector.Value) error {
 
 // moment writes a date or a time, and refuses to drop any part of it.
 func (r *rows) moment(c *column, v connector.Value) error {
-	kind, zone := c.kind.ID(), r.zone
+	kind, location := c.kind.ID(), r.zone
 	if kind == datatype.DATE || kind == datatype.TIMESTAMP_NTZ {
-		zone = time.UTC
+		location = time.UTC
 	}
-	t, ok := r.timeOf(v, zone)
+	t, ok := r.timeOf(v, location)
 	const day = 24 * 60 * 60
 	switch {
 	case !ok || t.Year() < 1 || t.Year() > 9999:
@@ -177,7 +178,7 @@ func (r *rows) moment(c *column, v connector.Value) error {
 	return nil
 }
 
-func (r *rows) timeOf(v connector.Value, zone *time.Location) (time.Time, bool) {
+func (r *rows) timeOf(v connector.Value, location *time.Location) (time.Time, bool) {
 	if v.Kind() == connector.KindDate || v.Kind() == connector.KindTimestamp {
 		return time.UnixMilli(java.Millis(v)), true
 	}
@@ -186,10 +187,11 @@ func (r *rows) timeOf(v connector.Value, zone *time.Location) (time.Time, bool) 
 	if millis, err := strconv.ParseInt(word, 10, 64); err == nil {
 		return time.UnixMilli(millis), len(word) == 12 || len(word) == 13
 	}
-	for _, layout := range []string{time.DateTime, time.DateOnly, time.RFC3339, "2006-01-02T15:04:05"} {
-		if t, err := time.ParseInLocation(layout, word, zone); err == nil {
+	for _, layout := range []string{time.DateTime, time.DateOnly, "2006-01-02T15:04:05"} {
+		if t, err := zone.ParseWall(layout, word, location); err == nil {
 			return t, true
 		}
 	}
-	return time.Time{}, false
+	t, err := time.Parse(time.RFC3339, word)
+	return t, err == nil
 }

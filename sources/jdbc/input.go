@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/millrace/millrace/connector"
 	"github.com/millrace/millrace/internal/sqldb"
@@ -178,7 +177,7 @@ func (c *config) statement(s *sqldb.Session, sc *scan) (string, sqldb.Arguments)
 	}
 	var args sqldb.Arguments
 	number := func(n int64) string { return args.Add(s, sqldb.Cell{Value: connector.Int64(n)}) }
-	instant := func(t time.Time) string { return args.Add(s, sqldb.Instant(t)) }
+	instant := func(p position) string { return args.Add(s, p.timestamp()) }
 	id := s.Quoted("q", sc.id)
 	if !c.byTime {
 		where := id + " <= " + number(sc.until.id)
@@ -187,14 +186,14 @@ func (c *config) statement(s *sqldb.Session, sc *scan) (string, sqldb.Arguments)
 		}
 		return "SELECT * FROM " + sc.from + " q WHERE " + where + " ORDER BY " + id + " " + c.suffix, args
 	}
-	where, order := sc.time+" < "+instant(sc.until.time), sc.time
+	where, order := sc.time+" < "+instant(sc.until), sc.time
 	switch {
 	case sc.at.hasTime && !c.byID:
-		where += " AND " + sc.time + " > " + instant(sc.at.time)
+		where += " AND " + sc.time + " > " + instant(sc.at)
 	case sc.at.hasTime:
-		where += " AND " + sc.time + " >= " + instant(sc.at.time)
+		where += " AND " + sc.time + " >= " + instant(sc.at)
 		if sc.at.hasID {
-			where += " AND (" + sc.time + " > " + instant(sc.at.time) + " OR " + id + " > " + number(sc.at.id) + ")"
+			where += " AND (" + sc.time + " > " + instant(sc.at) + " OR " + id + " > " + number(sc.at.id) + ")"
 		}
 	}
 	if c.byID {

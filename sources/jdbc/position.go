@@ -2,18 +2,29 @@ package jdbc
 
 import (
 	"fmt"
+	"slices"
 	"time"
+
+	"github.com/millrace/millrace/internal/sqldb"
 )
 
 // position is the id and timestamp of a row, or as much of them as is known.
 type position struct {
 	id             int64
 	time           time.Time
+	skipped        int32 // see [sqldb.Cell]
 	hasID, hasTime bool
 }
 
 func (p position) equal(other position) bool {
-	return p.id == other.id && p.time.Equal(other.time) && p.hasID == other.hasID && p.hasTime == other.hasTime
+	return p.id == other.id && p.time.Equal(other.time) && p.skipped == other.skipped && p.hasID == other.hasID && p.hasTime == other.hasTime
+}
+
+// timestamp returns the time as the row had it.
+func (p position) timestamp() sqldb.Cell {
+	cell := sqldb.Instant(p.time)
+	cell.Skipped = p.skipped
+	return cell
 }
 
 // The members of Java's offsets. The nanoseconds are the second's whole fraction.
@@ -23,6 +34,10 @@ const (
 	nanosMember = "timestamp_nanos"
 )
 
+// skippedMember is there only after a row whose time the clocks jumped over. Without
+// it, the next poll would begin an hour later than that row.
+const skippedMember = "millrace.skipped"
+
 func (p position) offset() map[string]any {
 	offset := map[string]any{}
 	if p.hasID {
@@ -31,12 +46,15 @@ func (p position) offset() map[string]any {
 	if p.hasTime {
 		offset[timeMember], offset[nanosMember] = p.time.UnixMilli(), int64(p.time.Nanosecond())
 	}
+	if p.skipped != 0 {
+		offset[skippedMember] = int64(p.skipped)
+	}
 	return offset
 }
 
 func readPosition(offset map[string]any) (p position, err error) {
 	for name, value := range offset {
-		if _, whole := value.(int64); !whole || name != idMember && name != timeMember && name != nanosMember {
+		if _, whole := value.(int64); !whole || !slices.Contains([]string{idMember, timeMember, nanosMember, skippedMember}, name) {
 			return p, fmt.Errorf("an offset's members are the whole numbers %s, %s and %s, but it has %.200q: %.200v", idMember, timeMember, nanosMember, name, value)
 		}
 	}
@@ -47,6 +65,8 @@ func readPosition(offset map[string]any) (p position, err error) {
 		if nanos, ok := offset[nanosMember].(int64); ok {
 			p.time = time.Unix(p.time.Unix(), nanos)
 		}
+		skipped, _ := offset[skippedMember].(int64)
+		p.skipped = int32(skipped)
 	}
 	return p, nil
 }

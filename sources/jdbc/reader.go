@@ -101,7 +101,7 @@ func (r *reader) position(id int, fitter sqldb.Fitter) (at position, err error) 
 	}
 	if r.byTime && err == nil {
 		cell, err = r.cursor.Cell(len(r.schema.Fields), fitter)
-		at.time, at.hasTime = cell.Time(), true
+		at.time, at.skipped, at.hasTime = cell.Time(), cell.Skipped, true
 	}
 	if err != nil {
 		return at, fmt.Errorf("a row's offset cannot be read: %w", err)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace/millrace/connector"
 	"github.com/millrace/millrace/internal/tdengine"
+	"github.com/millrace/millrace/internal/zone"
 )
 
 // Plugin returns the connector.
@@ -97,7 +98,7 @@ func readOutput(s *connector.Settings, subscribe bool) output {
 }
 
 func parseInitial(text string) (time.Time, error) {
-	at, err := time.ParseInLocation(time.DateTime, text, time.Local)
+	at, err := zone.ParseWall(time.DateTime, text, time.Local)
 	if err != nil || at.After(time.Now()) {
 		return time.Time{}, errors.New("use a time in the past, such as 2024-03-01 10:00:00")
 	}
