@@ -3,6 +3,7 @@ package jdbc_test
 import (
 	"database/sql"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -235,4 +236,17 @@ func expectError(t *testing.T, err error, text string) {
 	if err == nil || connector.IsTransient(err) || !strings.Contains(err.Error(), text) {
 		t.Errorf("got %v, want a lasting error about %q", err, text)
 	}
+}
+
+// withSessionVariable returns the database's URL, on which a session of MySQL's sets a variable.
+func (d *database) withSessionVariable(assignment string) string {
+	address := d.Config["connection.url"]
+	if d.name != "MySQL" {
+		return address
+	}
+	separator := "?"
+	if strings.Contains(address, separator) {
+		separator = "&"
+	}
+	return address + separator + "sessionVariables=" + url.QueryEscape(assignment)
 }

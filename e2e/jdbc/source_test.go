@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/millrace/millrace/connector"
 	"github.com/millrace/millrace/connector/connectortest"
@@ -74,6 +75,41 @@ func TestAQueryMayHaveItsOwnWhere(t *testing.T) {
 }
 
 // A column of whole seconds gives a later row the timestamp of one that came before.
+func TestAQueryWithRowsThatNoOffsetReachesIsRefused(t *testing.T) {
+	onEach(t, func(_ *testing.T, d *database) {
+		d.exec("CREATE TABLE t (id INT, ts $STAMP NULL)", "INSERT INTO t VALUES (1, NULL), (NULL, '2020-01-01 00:00:00')")
+		settings := []string{"topic.prefix=q", "query=SELECT * FROM t", "incrementing.column.name=id", "timestamp.column.name=ts"}
+		d.source(nil, append(settings, "mode=incrementing")...).expectFailure("validate.non.null")
+		d.source(nil, append(settings, "mode=timestamp")...).expectFailure("validate.non.null")
+		d.source(nil, append(settings, "mode=incrementing", "validate.non.null=false")...).expect(`{"id":1,"ts":null}`)
+	})
+}
+
+func TestADayIsReadOnlyWhenItIsOver(t *testing.T) {
+	onEach(t, func(t *testing.T, d *database) {
+		// It is about noon in this zone, so no day ends during the test.
+		hours := 12 - time.Now().UTC().Hour()
+		today := time.Now().In(time.FixedZone("", hours*3600))
+		d.exec("CREATE TABLE t (id INT, d DATE NOT NULL)",
+			fmt.Sprintf("INSERT INTO t VALUES (1, '%s'), (2, '%s')", today.AddDate(0, 0, -1).Format(time.DateOnly), today.Format(time.DateOnly)))
+		from := d.source(nil, "mode=timestamp", "timestamp.column.name=d", fmt.Sprintf("db.timezone=GMT%+d", hours),
+			"connection.url="+d.withSessionVariable(fmt.Sprintf("time_zone='%+03d:00'", hours)))
+		if got := from.await(1); len(got) != 1 {
+			t.Errorf("read %s", got)
+		}
+	})
+}
+
+func TestAnOffsetOutOfRangeIsRefused(t *testing.T) {
+	onEach(t, func(_ *testing.T, d *database) {
+		d.exec("CREATE TABLE t (ts $STAMP NOT NULL)")
+		for member, value := range map[string]int64{"timestamp_nanos": 1e9, "millrace.skipped": -1} {
+			offsets := connectortest.Offsets{}.With(connector.Position{Partition: map[string]any{"table": "t"}, Offset: map[string]any{"timestamp": int64(0), member: value}})
+			d.source(offsets, "mode=timestamp", "timestamp.column.name=ts").expectFailure(member + " is from 0 to")
+		}
+	})
+}
+
 func TestRowsOfTheSameSecondAllArrive(t *testing.T) {
 	onEach(t, func(_ *testing.T, d *database) {
 		d.exec("CREATE TABLE t (n INT, ts TIMESTAMP(0) NOT NULL DEFAULT $NOW)", "INSERT INTO t VALUES (-1, '2020-01-01 00:00:00')")

@@ -45,6 +45,9 @@ func (c Cell) in(zone *time.Location) time.Time {
 	return t.In(time.FixedZone("", offset-int(c.Skipped)))
 }
 
+// Date returns the day on which a timestamp falls in a zone.
+func (c Cell) Date(zone *time.Location) Cell { return dateOf(c.in(zone)) }
+
 // Native returns the value as one of database/sql's types. A decimal is text.
 func (c Cell) Native(zone *time.Location) any {
 	switch kind := c.Kind(); {

@@ -85,6 +85,9 @@ type Dialect struct {
 	// Write applies a change of at most MaxRows rows. Nil is [Session.WriteBound].
 	Write func(context.Context, *Session, *Change) error
 
+	// Skew returns how far the clock on which a session shows instants is from the
+	// endpoint's zone. Nil says that instants come with their offset.
+	Skew func(context.Context, *Session) (time.Duration, error)
 	// ReadOnly keeps a session from writing until it is closed, if the database can.
 	ReadOnly string
 	// Query runs a SELECT. Nil goes through database/sql.

@@ -232,7 +232,9 @@ func (f Fitter) toArray(v connector.Value, schemaless bool, item *Column) (conne
 		if err != nil {
 			return v, err
 		}
-		items[i] = cell.Value
+		if items[i] = cell.Value; cell.Nanos != 0 || cell.Skipped != 0 { // a value has no room for those
+			items[i] = connector.Text(f.Arena.Keep(appendPostgresText(f.Arena.Buffer(), cell, f.Zone)))
+		}
 	}
 	return connector.Array(items), nil
 }

@@ -32,7 +32,7 @@ func (f Fitter) toTemporal(cell Cell, target connector.Kind) (Cell, error) {
 		t, _, err := parseTimestamp(cell.Text())
 		return dateOf(t), err
 	case kind == connector.KindTimestamp && target == connector.KindDate:
-		return dateOf(cell.in(f.Zone)), nil
+		return cell.Date(f.Zone), nil
 	}
 	return cell, errUnfit
 }

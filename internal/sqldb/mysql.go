@@ -24,7 +24,7 @@ func mySQL() *Dialect {
 		Describe: describeMySQL, Tables: mysqlTables, Column: mysqlColumn, TypeOf: mysqlType,
 		Literal: mysqlLiteral, Default: mysqlDefault, Check: checkMySQL, Bind: bindMySQL, Upsert: onDuplicateKey, Write: writeMySQL,
 		Begin: "SET autocommit = 0", Autocommit: "SET autocommit = 1", Effects: mysqlEffects,
-		Clock: mysqlClock, Transactions: mysqlTransactions, ReadOnly: "SET SESSION TRANSACTION READ ONLY",
+		Clock: mysqlClock, Skew: mysqlSkew, Transactions: mysqlTransactions, ReadOnly: "SET SESSION TRANSACTION READ ONLY",
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"time"
 )
 
 // Session is one connection, for one goroutine at a time.
@@ -15,6 +16,7 @@ type Session struct {
 	prepared map[string]*sql.Stmt
 	buffer   []byte // for the text of a statement or its data
 	repeats  repeats
+	skew     time.Duration
 	// manual means that the last Begin still holds, so a statement would open a transaction.
 	manual bool
 	// transacting is set within [Session.Transact], for a dialect whose Write begins the transaction.
@@ -36,7 +38,10 @@ func (e *Endpoint) Connect(ctx context.Context) (*Session, error) {
 		return nil, fmt.Errorf("cannot connect to %s: %w", e.Name, err)
 	}
 	s.manual = s.Autocommit != "" // The server or the URL may have switched autocommit off.
-	if err := s.autocommit(ctx); err != nil {
+	if err = s.autocommit(ctx); err == nil && s.Skew != nil {
+		s.skew, err = s.Skew(ctx, s)
+	}
+	if err != nil {
 		s.Close()
 		return nil, fmt.Errorf("cannot connect to %s: %w", e.Name, err)
 	}

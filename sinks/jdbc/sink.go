@@ -125,6 +125,14 @@ func (s *sink) addRow(ctx context.Context, records []*connector.Record, fitter s
 	cells := s.takeCells(len(l.shape.Columns))
 	switch err := s.fill(cells, l, fields, fitter); {
 	case err == nil:
+		for i, column := range l.shape.Columns {
+			if cells[i].Kind() != connector.KindTimestamp {
+				continue
+			}
+			if err := s.session.CheckZone(column); err != nil {
+				return err
+			}
+		}
 		s.rows = append(s.rows, row{record, l.shape, cells})
 		return nil
 	case !evolve || !errors.Is(err, errNoColumn):

@@ -95,7 +95,7 @@ func (c *config) readMode(s *connector.Settings) {
 	case c.byTime && !c.byID && limiting().MatchString(c.suffix):
 		s.Fail("query.suffix", "would lose rows by stopping among those that share a timestamp; remove it, as results are streamed")
 	}
-	c.requireValue = s.Bool("validate.non.null", true, "Whether to refuse a table whose offset columns may be null. Rows with null there are never read.")
+	c.requireValue = s.Bool("validate.non.null", true, "Whether to refuse a table whose offset columns may be null, and a query that has null in them when its task starts. Rows with null there are never read.")
 
 	if id := s.Int64("incrementing.initial", -1, "With no offset yet, only ids above this are read; -1 reads all.", connector.Rare()); id != -1 {
 		c.start.id, c.start.hasID = id, true

@@ -26,6 +26,10 @@ func (p *poller) bound(ctx context.Context, scans []*scan) ([]*scan, error) {
 		if p.awaitCommits {
 			end = end.Add(-time.Second).Truncate(time.Second)
 		}
+		// If the clocks went back in between, a column without a zone would take the end for an hour later.
+		_, offsetThen := end.In(p.endpoint.Zone).Zone()
+		_, offsetNow := now.In(p.endpoint.Zone).Zone()
+		end = end.Add(-time.Duration(max(0, offsetThen-offsetNow)) * time.Second)
 		for _, sc := range scans {
 			sc.until.time = end
 		}
@@ -35,7 +39,7 @@ func (p *poller) bound(ctx context.Context, scans []*scan) ([]*scan, error) {
 	for _, sc := range scans {
 		last, err := p.session.SelectOne(ctx, "SELECT MAX("+p.session.Quoted("q", sc.id)+") FROM "+sc.from+" q", connector.KindInt64)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", sc, err)
+			return nil, fmt.Errorf("%s: the highest value in %q, which must be a whole number of 64 bits: %w", sc, sc.id, err)
 		}
 		if sc.until.id = last.Int(); !last.IsNull() && (!sc.at.hasID || last.Int() > sc.at.id) {
 			behind = append(behind, sc)

@@ -18,6 +18,7 @@ type input struct {
 	partition map[string]any
 	at        position
 	schema    *connector.Schema
+	probed    bool // the query was seen to have no row with a null offset
 }
 
 func (in *input) String() string {
@@ -58,6 +59,7 @@ type scan struct {
 	columns []sqldb.Column // nil for the query in bulk mode
 	id      string         // the name of the column
 	time    string         // an expression
+	daily   bool           // it may give a date, so a day is read only when it is over
 	// until is the last id or, if there is a timestamp, the first time not to read.
 	until position
 }
@@ -90,7 +92,31 @@ func (c *config) plan(ctx context.Context, s *sqldb.Session, in *input) (*scan, 
 	if c.byTime && err == nil {
 		err = c.planTime(s, sc)
 	}
+	if err == nil && c.query != "" && c.requireValue && !in.probed {
+		err = refuseNullOffsets(ctx, s, sc)
+		in.probed = err == nil
+	}
 	return sc, err
+}
+
+// refuseNullOffsets looks at a query's rows, as its columns do not say whether they may be
+// null. That can take a whole scan, so it is done only when a task starts.
+func refuseNullOffsets(ctx context.Context, s *sqldb.Session, sc *scan) error {
+	var nulls []string
+	if sc.id != "" {
+		nulls = append(nulls, s.Quoted("q", sc.id)+" IS NULL")
+	}
+	if sc.time != "" {
+		nulls = append(nulls, sc.time+" IS NULL")
+	}
+	if nulls == nil {
+		return nil
+	}
+	rows, err := s.SelectOne(ctx, "SELECT COUNT(*) FROM "+sc.from+" q WHERE "+strings.Join(nulls, " OR "), connector.KindInt64)
+	if err == nil && rows.Int() > 0 {
+		return fmt.Errorf("rows with null in an offset column would never be read, and it has %d; give them a value with COALESCE, or set validate.non.null=false", rows.Int())
+	}
+	return err
 }
 
 func (c *config) planID(sc *scan) error {
@@ -131,6 +157,7 @@ func (c *config) planTime(s *sqldb.Session, sc *scan) error {
 		return kind == connector.KindTimestamp || kind == connector.KindDate || s.Instant != nil
 	})
 	for i, name := range columns {
+		sc.daily = sc.daily || sc.columns[sqldb.Find(sc.columns, name)].Kind == connector.KindDate
 		columns[i] = s.Quoted("q", name)
 	}
 	if sc.time = strings.Join(columns, ", "); len(columns) > 1 {
@@ -186,7 +213,11 @@ func (c *config) statement(s *sqldb.Session, sc *scan) (string, sqldb.Arguments)
 		}
 		return "SELECT * FROM " + sc.from + " q WHERE " + where + " ORDER BY " + id + " " + c.suffix, args
 	}
-	where, order := sc.time+" < "+instant(sc.until), sc.time
+	until := sc.until.timestamp()
+	if sc.daily {
+		until = until.Date(c.endpoint.Zone)
+	}
+	where, order := sc.time+" < "+args.Add(s, until), sc.time
 	switch {
 	case sc.at.hasTime && !c.byID:
 		where += " AND " + sc.time + " > " + instant(sc.at)

@@ -3,6 +3,7 @@ package jdbc
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/millrace/millrace/internal/sqldb"
@@ -53,9 +54,14 @@ func (p position) offset() map[string]any {
 }
 
 func readPosition(offset map[string]any) (p position, err error) {
+	members := []string{idMember, timeMember, nanosMember, skippedMember}
 	for name, value := range offset {
-		if _, whole := value.(int64); !whole || !slices.Contains([]string{idMember, timeMember, nanosMember, skippedMember}, name) {
-			return p, fmt.Errorf("an offset's members are the whole numbers %s, %s and %s, but it has %.200q: %.200v", idMember, timeMember, nanosMember, name, value)
+		n, whole := value.(int64)
+		if !whole || !slices.Contains(members, name) {
+			return p, fmt.Errorf("an offset's members are the whole numbers %s, but it has %.200q: %.200v", strings.Join(members, ", "), name, value)
+		}
+		if most, bounded := map[string]int64{nanosMember: 1e9 - 1, skippedMember: 24 * 60 * 60}[name]; bounded && (n < 0 || n > most) {
+			return p, fmt.Errorf("an offset's %s is from 0 to %d, but it is %d", name, most, n)
 		}
 	}
 	p.id, p.hasID = offset[idMember].(int64)

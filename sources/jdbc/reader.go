@@ -50,6 +50,11 @@ type reader struct {
 func (r *reader) readAll(ctx context.Context) (err error) {
 	const pageBytes = 512 << 10
 	columns := r.cursor.Columns()
+	for i := range columns {
+		if err := r.session.CheckZone(&columns[i]); err != nil {
+			return err
+		}
+	}
 	if r.byTime {
 		columns[len(columns)-1].Kind = connector.KindTimestamp
 		columns = columns[:len(columns)-1]
@@ -104,7 +109,7 @@ func (r *reader) position(id int, fitter sqldb.Fitter) (at position, err error) 
 		at.time, at.skipped, at.hasTime = cell.Time(), cell.Skipped, true
 	}
 	if err != nil {
-		return at, fmt.Errorf("a row's offset cannot be read: %w", err)
+		return at, fmt.Errorf("a row's offset is no whole number of 64 bits, or no finite time; correct the row, or leave it out with a query: %w", err)
 	}
 	return at, nil
 }
