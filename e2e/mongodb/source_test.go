@@ -236,6 +236,10 @@ func TestEventsOver16MBArriveWhole(t *testing.T) {
 	}
 	insert(t, c, `{"_id": 2}`)
 	same(t, []string{"insert 2"}, summaries(t, openSource(t, config, r.position).read(1)))
+
+	// Unless the server has searched further, the position is that of the event's last fragment.
+	atFragment := connector.Position{Partition: r.position.Partition, Offset: map[string]any{"_id": doc(t, event).Lookup("_id").String()}}
+	same(t, []string{"insert 2"}, summaries(t, openSource(t, config, &atFragment).read(1)))
 }
 
 func TestAnUnfitEventStopsTheSourceJustBeforeIt(t *testing.T) {

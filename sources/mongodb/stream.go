@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -163,8 +164,11 @@ func (s *source) readStream(ctx context.Context, batch *connector.SourceBatch) e
 
 // reopenAfter returns nil for an error that opening the stream again will cure.
 func (s *source) reopenAfter(err error) error {
-	switch code := mongodb.Code(err); {
-	case code == codeTooLarge && !s.stream.splitting && !slices.ContainsFunc(s.watch.pipeline, isSplitStage):
+	code := mongodb.Code(err)
+	// A position that was stored at a split event needs the stage too.
+	needsSplitting := code == codeTooLarge || code == codeStreamFatal && strings.Contains(err.Error(), splitStage)
+	switch {
+	case needsSplitting && !s.stream.splitting && !slices.ContainsFunc(s.watch.pipeline, isSplitStage):
 		s.stream.splitting = true
 	case code == codeInvalidToken && s.stream.cursor != nil: // the driver's own retry used resumeAfter
 	default:
