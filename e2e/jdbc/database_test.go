@@ -244,9 +244,5 @@ func (d *database) withSessionVariable(assignment string) string {
 	if d.name != "MySQL" {
 		return address
 	}
-	separator := "?"
-	if strings.Contains(address, separator) {
-		separator = "&"
-	}
-	return address + separator + "sessionVariables=" + url.QueryEscape(assignment)
+	return address + "?sessionVariables=" + url.QueryEscape(assignment)
 }

@@ -74,7 +74,6 @@ func TestAQueryMayHaveItsOwnWhere(t *testing.T) {
 	})
 }
 
-// A column of whole seconds gives a later row the timestamp of one that came before.
 func TestAQueryWithRowsThatNoOffsetReachesIsRefused(t *testing.T) {
 	onEach(t, func(_ *testing.T, d *database) {
 		d.exec("CREATE TABLE t (id INT, ts $STAMP NULL)", "INSERT INTO t VALUES (1, NULL), (NULL, '2020-01-01 00:00:00')")
@@ -110,6 +109,7 @@ func TestAnOffsetOutOfRangeIsRefused(t *testing.T) {
 	})
 }
 
+// A column of whole seconds gives a later row the timestamp of one that came before.
 func TestRowsOfTheSameSecondAllArrive(t *testing.T) {
 	onEach(t, func(_ *testing.T, d *database) {
 		d.exec("CREATE TABLE t (n INT, ts TIMESTAMP(0) NOT NULL DEFAULT $NOW)", "INSERT INTO t VALUES (-1, '2020-01-01 00:00:00')")
